@@ -1,0 +1,5 @@
+#pragma once
+
+#include "gpu.h"
+
+__host__ __device__ float square(float value);

@@ -1,0 +1,97 @@
+//! The process's surroundings, read once. Everything else asks a `Context`.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::process::Command;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::error::{Doing, Result};
+use crate::files;
+
+#[derive(Debug, Clone, Default)]
+pub struct Context {
+    vars: BTreeMap<OsString, OsString>,
+    /// The gpushim executable, with links resolved.
+    pub executable: Utf8PathBuf,
+    /// The link or copy that the caller ran.
+    pub invoked_as: Utf8PathBuf,
+}
+
+impl Context {
+    pub fn current() -> Result<Self> {
+        let executable = std::env::current_exe().doing("find the gpushim executable")?;
+        let executable = Utf8PathBuf::try_from(executable).doing("use gpushim's own path")?;
+        let invoked_as = exec_path().and_then(|path| files::absolute(Utf8Path::new(path)));
+        Ok(Self {
+            vars: std::env::vars_os().collect(),
+            invoked_as: invoked_as.unwrap_or_else(|| executable.clone()),
+            executable,
+        })
+    }
+
+    #[cfg(test)]
+    pub fn with_vars(vars: &[(&str, &str)]) -> Self {
+        let vars = vars.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Self { vars, ..Self::default() }
+    }
+
+    pub fn var_os(&self, name: &str) -> Option<&OsStr> {
+        self.vars.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    /// A variable's text. Blank counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.var_os(name)?.to_str().filter(|value| !value.trim().is_empty())
+    }
+
+    pub fn path_var(&self, name: &str) -> Option<Utf8PathBuf> {
+        files::absolute(Utf8Path::new(self.var(name)?))
+    }
+
+    /// The directories of a colon-separated variable.
+    pub fn search_path(&self, name: &str) -> Vec<Utf8PathBuf> {
+        let entries = self.var_os(name).into_iter().flat_map(std::env::split_paths);
+        entries.filter_map(|entry| files::absolute(Utf8Path::from_path(&entry)?)).collect()
+    }
+
+    /// Looks a program up as a shell would, keeping links: compilers tell their role by name.
+    pub fn which(&self, program: &str) -> Option<Utf8PathBuf> {
+        let found = which::which_in(program, self.var_os("PATH"), ".").ok()?;
+        files::absolute(Utf8Path::from_path(&found)?)
+    }
+
+    pub fn cache_home(&self) -> Option<Utf8PathBuf> {
+        self.xdg_dir("XDG_CACHE_HOME", ".cache")
+    }
+
+    pub fn config_home(&self) -> Option<Utf8PathBuf> {
+        self.xdg_dir("XDG_CONFIG_HOME", ".config")
+    }
+
+    pub fn data_home(&self) -> Option<Utf8PathBuf> {
+        self.xdg_dir("XDG_DATA_HOME", ".local/share")
+    }
+
+    fn xdg_dir(&self, variable: &str, under_home: &str) -> Option<Utf8PathBuf> {
+        let absolute = |name| self.var(name).map(Utf8Path::new).filter(|path| path.is_absolute());
+        let base = absolute(variable).map(Utf8Path::to_owned);
+        Some(base.or_else(|| Some(absolute("HOME")?.join(under_home)))?.join("gpushim"))
+    }
+
+    /// A command that runs in this context's environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.vars);
+        command
+    }
+}
+
+/// The path given to `execve`. Unlike argv[0], it needs no second search of PATH.
+fn exec_path() -> Option<&'static str> {
+    // SAFETY: the kernel keeps this NUL-terminated string on the initial stack for the life of the process.
+    unsafe {
+        let pointer = libc::getauxval(libc::AT_EXECFN) as *const libc::c_char;
+        (!pointer.is_null()).then(|| std::ffi::CStr::from_ptr(pointer))?.to_str().ok()
+    }
+}

@@ -1,0 +1,103 @@
+//! The search for a CUDA toolkit.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::installed::Product;
+use super::toolkit::{Toolkit, hpc_toolkits};
+use super::{Candidate, installed, itemized, lazily, programs, python};
+use crate::config::Setting;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::probe::Machine;
+use crate::version::Version;
+
+pub const ROOT_VARIABLES: [&str; 3] = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"];
+
+/// Where an nvcc may be, in the order of preference, with what leads there.
+fn places(machine: &Machine) -> impl Iterator<Item = (Utf8PathBuf, &'static str)> {
+    let (context, settings) = (&machine.context, &machine.settings);
+    let under = |source: &'static str| move |top: Utf8PathBuf| (top.join("bin/nvcc"), source);
+    let is_there = |(nvcc, _): &(Utf8PathBuf, _)| nvcc.symlink_metadata().is_ok();
+    let standard = move || {
+        let fixed = ["usr/local/cuda", "opt/cuda"].map(|dir| settings.system_path(dir));
+        let versioned = files::versioned_children(&settings.system_path("usr/local"), "cuda-");
+        fixed.into_iter().chain(versioned).chain([settings.system_path("usr/lib/nvidia-cuda-toolkit")])
+    };
+    let hpc = move || {
+        let sdk = settings.system_path(&format!("opt/nvidia/hpc_sdk/Linux_{}", std::env::consts::ARCH));
+        // Releases are named 25.3, beside links named by year.
+        let releases =
+            files::versioned_children(&sdk, "").into_iter().filter(|release| files::name(release).contains('.'));
+        context.path_var("NVHPC_ROOT").into_iter().chain(releases).flat_map(|release| hpc_toolkits(&release))
+    };
+    let wheels = move |(site, source): (Utf8PathBuf, _)| python::nvcc_wheels(&site).into_iter().map(under(source));
+    (ROOT_VARIABLES.into_iter().filter_map(move |name| context.path_var(name).map(under(name))))
+        .chain(lazily(|| programs::on_path(context, "nvcc")).map(|nvcc| (nvcc, "PATH")))
+        .chain(lazily(|| context.path_var("CONDA_PREFIX")).map(under("CONDA_PREFIX")).filter(is_there))
+        .chain(lazily(|| python::active_site_packages(context)).flat_map(wheels))
+        .chain(
+            lazily(|| installed::all(context, Product::Cuda)).map(|install| install.top()).map(under("gpushim setup")),
+        )
+        .chain(lazily(standard).map(under("standard location")).filter(is_there))
+        .chain(lazily(hpc).map(under("HPC SDK")))
+}
+
+/// Every candidate but the setting's, each examined only when reached.
+pub fn candidates(machine: &Machine) -> impl Iterator<Item = Candidate<Toolkit>> {
+    places(machine).map(|(path, source)| Candidate { found: Toolkit::of(machine, &path), path, source: source.into() })
+}
+
+/// The toolkit to use, with what led to it.
+pub fn choose(machine: &Machine) -> Result<(Toolkit, String)> {
+    if let Some(setting) = &machine.settings.nvcc {
+        let toolkit = from_setting(machine, setting).map_err(|error| error.within(&setting.origin))?;
+        return Ok((toolkit, setting.origin.to_string()));
+    }
+    let mut rejections = Vec::new();
+    for candidate in candidates(machine) {
+        rejections.extend(candidate.rejection());
+        if let Ok(toolkit) = candidate.found {
+            return Ok((toolkit, candidate.source));
+        }
+    }
+    Err(Error::new(format!("no CUDA toolkit found{}", itemized(rejections)))
+        .fix("install one with `gpushim setup cuda`, or name an nvcc in GPUSHIM_NVCC"))
+}
+
+fn from_setting(machine: &Machine, setting: &Setting) -> Result<Toolkit> {
+    if let Ok(wanted) = setting.value.parse() {
+        return with_version(machine, &wanted);
+    }
+    let path = Utf8Path::new(&setting.value);
+    let program = match files::absolute(path) {
+        Some(dir) if dir.is_dir() => {
+            Some(dir.join("nvcc")).filter(|nvcc| nvcc.is_file()).unwrap_or_else(|| dir.join("bin/nvcc"))
+        }
+        Some(file) if setting.value.contains('/') => file,
+        _ => machine.context.which(&setting.value).unwrap_or_else(|| path.into()),
+    };
+    Toolkit::of(machine, &program).map_err(|why| {
+        Error::new(format!("{program} is not a CUDA compiler: {why}"))
+            .fix("give the path of a real nvcc, or a version such as 12.9")
+    })
+}
+
+fn with_version(machine: &Machine, wanted: &Version) -> Result<Toolkit> {
+    let mut others = Vec::new();
+    for toolkit in candidates(machine).filter_map(|candidate| candidate.found.ok()) {
+        match toolkit.capabilities(machine) {
+            Ok(found) if found.version.is_a(wanted) => return Ok(toolkit),
+            Ok(found) => others.push(format!("{} is {}", toolkit.compiler, found.version)),
+            Err(error) => others.push(error.cause),
+        }
+    }
+    // nvcc's third number counts its builds, so only a record knows that a toolkit is 12.9.1.
+    let mut by_record = installed::all(&machine.context, Product::Cuda)
+        .into_iter()
+        .filter(|install| install.record.version.is_a(wanted));
+    let toolkit = by_record.find_map(|install| Toolkit::of(machine, &install.top().join("bin/nvcc")).ok());
+    toolkit.ok_or_else(|| {
+        Error::new(format!("no CUDA {wanted} found{}", itemized(crate::text::unique(others))))
+            .fix(format!("gpushim setup cuda {wanted}"))
+    })
+}

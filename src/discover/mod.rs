@@ -1,0 +1,42 @@
+//! Finds toolkits and compilers, and keeps the reason for each one passed over.
+
+pub mod cuda;
+pub mod gcc_installs;
+pub mod host_candidates;
+pub mod host_choice;
+pub mod host_repair;
+pub mod installed;
+pub mod libraries;
+pub mod programs;
+pub mod python;
+pub mod toolkit;
+
+use std::fmt::Display;
+
+use camino::Utf8PathBuf;
+
+/// A place that was looked at.
+#[derive(Debug, Clone)]
+pub struct Candidate<T> {
+    pub path: Utf8PathBuf,
+    /// What led there, such as `CUDA_HOME`.
+    pub source: String,
+    /// What is there, or why it does not count.
+    pub found: Result<T, String>,
+}
+
+impl<T> Candidate<T> {
+    pub fn rejection(&self) -> Option<String> {
+        self.found.as_ref().err().map(|why| format!("{} ({}): {why}", self.path, self.source))
+    }
+}
+
+/// An indented line for each item, to follow an error's first line.
+pub fn itemized<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| format!("\n  {item}")).collect()
+}
+
+/// Puts off looking until the iterator gets there.
+fn lazily<T, I: IntoIterator<Item = T>>(look: impl FnOnce() -> I) -> impl Iterator<Item = T> {
+    std::iter::once_with(look).flatten()
+}

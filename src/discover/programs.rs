@@ -1,0 +1,67 @@
+//! Tells a real compiler from gpushim and from compiler caches that borrow its name.
+
+use bstr::ByteSlice;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::context::Context;
+use crate::files;
+
+const MARK: &[u8; 20] = b"gpushim-executable\0\0";
+
+#[repr(C, align(4))]
+struct Note([u32; 3], [u8; 20]);
+
+/// An ELF note, which linkers put in the file's first page. Every copy and version of gpushim has it.
+#[used]
+#[unsafe(link_section = ".note.gpushim")]
+static NOTE: Note = Note([19, 0, 1], *MARK);
+
+pub fn is_gpushim(program: &Utf8Path) -> bool {
+    files::read_start(program, 4096).is_ok_and(|start| start.starts_with(b"\x7fELF") && start.contains_str(MARK))
+}
+
+pub fn is_compiler_cache(program: &Utf8Path) -> bool {
+    program.canonicalize_utf8().is_ok_and(|real| ["ccache", "sccache"].contains(&files::name(&real)))
+}
+
+/// Every program of this name on PATH, in order.
+pub fn on_path(context: &Context, name: &'static str) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    context.search_path("PATH").into_iter().map(move |dir| dir.join(name)).filter(|path| files::is_executable(path))
+}
+
+/// The fastest conda client that is installed.
+pub fn conda(context: &Context) -> Option<Utf8PathBuf> {
+    let on_path = ["micromamba", "mamba", "conda"].iter().find_map(|name| context.which(name));
+    on_path.or_else(|| {
+        ["MAMBA_EXE", "CONDA_EXE"]
+            .iter()
+            .find_map(|name| context.path_var(name))
+            .filter(|path| files::is_executable(path))
+    })
+}
+
+/// A program, then what each link on the way to it points at. Directories are resolved throughout.
+pub fn link_chain(program: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    let in_real_dir = |path: &Utf8Path| Some(files::parent(path).canonicalize_utf8().ok()?.join(path.file_name()?));
+    let mut next = Some(program.to_owned());
+    let mut previous: Option<Utf8PathBuf> = None;
+    let step = move || {
+        let path = next.take().or_else(|| {
+            previous.take().and_then(|link| Some(files::parent(&link).join(link.read_link_utf8().ok()?)))
+        })?;
+        previous = in_real_dir(&path);
+        previous.clone()
+    };
+    std::iter::from_fn(step).take(40)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mark_is_in_the_first_page() {
+        assert!(is_gpushim("/proc/self/exe".into()));
+        assert!(!is_gpushim("/bin/sh".into()));
+    }
+}

@@ -1,0 +1,27 @@
+//! The one place that runs a plan.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use crate::config::Log;
+use crate::error::{Doing, Result};
+use crate::plan::Plan;
+use crate::report;
+
+/// Becomes the compiler, so that its streams, exit code and signals are the caller's to see.
+pub fn run(plan: &Plan, log: Log) -> Result<ExitCode> {
+    match log {
+        Log::Quiet => {}
+        Log::Notice => plan.notices().for_each(|notice| report::notice(&notice.reason)),
+        Log::Debug => plan.explanation().lines().filter(|line| !line.is_empty()).for_each(report::notice),
+    }
+    let mut command = Command::new(&plan.program);
+    command.args(&plan.arguments);
+    for (name, value) in &plan.env {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    Err(command.exec()).doing(format_args!("run {}", plan.program))
+}

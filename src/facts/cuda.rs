@@ -1,0 +1,60 @@
+//! The facts for one nvcc command.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::cuda_libraries::Libraries;
+use super::cuda_targets::TargetFacts;
+use crate::args::Invocation;
+use crate::args::nvcc_queries::listed;
+use crate::discover::host_choice::{self, Host};
+use crate::discover::toolkit::Toolkit;
+use crate::error::Result;
+use crate::probe::Machine;
+use crate::probe::cache::stamp;
+use crate::probe::nvcc::Capabilities;
+
+pub const HOST_COMPILER: &str = "host-compiler";
+
+#[derive(Debug, Clone, Default)]
+pub struct CudaFacts {
+    pub toolkit: Toolkit,
+    pub nvcc: Capabilities,
+    pub targets: TargetFacts,
+    /// `None` when the choice is switched off.
+    pub host: Option<Host>,
+    pub libraries: Libraries,
+    /// The toolkit's `nvtx3` folder, if the headers are only there.
+    pub nvtx3: Option<Utf8PathBuf>,
+    /// The `-I` directories that lead to the toolkit's own headers. Looked for only if those are being mended.
+    pub toolkit_includes: Vec<Vec<u8>>,
+}
+
+impl CudaFacts {
+    pub fn gather(machine: &Machine, toolkit: Toolkit, nvcc: Capabilities, command: &Invocation) -> Result<Self> {
+        let host = machine
+            .settings
+            .allows(HOST_COMPILER)
+            .then(|| host_choice::choose(machine, &toolkit, command))
+            .transpose()?;
+        let includes = toolkit.include_dirs();
+        let nvtx3 = includes.iter().map(|dir| dir.join("nvtx3")).find(|dir| dir.join("nvToolsExt.h").exists());
+        let is_mending = host.as_ref().is_some_and(|host| host.repairs.headers.is_some());
+        Ok(Self {
+            targets: TargetFacts::gather(machine, &nvcc)?,
+            libraries: Libraries::gather(machine, &toolkit, host.as_ref(), command)?,
+            nvtx3: nvtx3.filter(|_| !includes.iter().any(|dir| dir.join("nvToolsExt.h").exists())),
+            toolkit_includes: if is_mending { toolkit_includes(&toolkit, command) } else { Vec::new() },
+            toolkit,
+            nvcc,
+            host,
+        })
+    }
+}
+
+fn toolkit_includes(toolkit: &Toolkit, command: &Invocation) -> Vec<Vec<u8>> {
+    let header = |dir: &Utf8Path| stamp(&dir.join("crt/math_functions.h"));
+    let own = header(&toolkit.include);
+    let mut dirs = listed(command, "-I");
+    dirs.retain(|dir| str::from_utf8(dir).is_ok_and(|dir| own.is_some() && header(dir.into()) == own));
+    dirs
+}

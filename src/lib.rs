@@ -1,0 +1,29 @@
+//! A drop-in `nvcc` and `hipcc`. The interface is the command line; see the README.
+
+mod arch;
+mod args;
+mod cli;
+mod config;
+mod context;
+mod discover;
+mod error;
+mod exec;
+mod facts;
+mod files;
+mod plan;
+mod planner;
+mod probe;
+mod report;
+mod rules;
+mod selftest;
+mod setup;
+mod text;
+mod version;
+
+/// Runs gpushim with this process's arguments and environment.
+pub fn main() -> std::process::ExitCode {
+    cli::dispatch(&std::env::args_os().collect::<Vec<_>>()).unwrap_or_else(|error| {
+        report::error(&error);
+        std::process::ExitCode::FAILURE
+    })
+}

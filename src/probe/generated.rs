@@ -1,0 +1,112 @@
+//! Directories made for a compile: mended headers, library names and a driver stub.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::symlink;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Machine;
+use super::cache::stamp;
+use super::process::{PATIENT, ask};
+use crate::error::{Doing, Error, Result};
+use crate::files;
+
+const MATH_HEADERS: [&str; 2] = ["math_functions.h", "math_functions.hpp"];
+
+fn link(target: &Utf8Path, path: &Utf8Path) -> Result<()> {
+    symlink(target, path).doing(format_args!("create {path}"))
+}
+
+/// A copy of an include tree, made of links, in which `functions` are declared not to throw.
+/// It has to be whole: the toolkit's headers find each other by relative path.
+pub fn mended_headers(machine: &Machine, headers: &[Utf8PathBuf], functions: &BTreeSet<String>) -> Result<Utf8PathBuf> {
+    let crt = headers
+        .iter()
+        .find(|path| files::name(path) == "crt")
+        .ok_or_else(|| Error::new("the toolkit has no include/crt"))?;
+    let stamps = (stamp(crt), MATH_HEADERS.map(|name| stamp(&crt.join(name))));
+    machine.cache.tree("headers", (headers, stamps, functions), |tree, _| {
+        for header in headers.iter().filter(|header| *header != crt) {
+            link(header, &tree.join(files::name(header)))?;
+        }
+        std::fs::create_dir(tree.join("crt")).doing("create the include tree")?;
+        for header in files::children(crt) {
+            let copy = tree.join("crt").join(files::name(&header));
+            if MATH_HEADERS.contains(&files::name(&header)) {
+                let text = std::fs::read_to_string(&header).doing(format_args!("read {header}"))?;
+                std::fs::write(&copy, declared_not_throwing(&text, functions)).doing(format_args!("write {copy}"))?;
+            } else {
+                link(&header, &copy)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Edits `extern … double f(double x);` and `__func__(double f(double a))`, and leaves the C++ overloads.
+fn declared_not_throwing(header: &str, functions: &BTreeSet<String>) -> String {
+    let mend = |line: &str| {
+        let is_declaration = line.starts_with("extern ") || line.starts_with("__func__(");
+        let start =
+            functions.iter().filter(|_| is_declaration).find_map(|function| line.find(&format!(" {function}(")))?;
+        let (signature, rest) = line.split_at(start + line[start..].find(')')? + 1);
+        (!rest.contains("__THROW") && !rest.contains("noexcept")).then(|| format!("{signature} throw(){rest}"))
+    };
+    header.split_inclusive('\n').map(|line| mend(line).unwrap_or_else(|| line.into())).collect()
+}
+
+/// A directory with each library under the name that the linker looks for.
+pub fn library_names(machine: &Machine, names: &[(String, Utf8PathBuf)]) -> Result<Utf8PathBuf> {
+    machine.cache.tree("libraries", names, |tree, _| {
+        names.iter().try_for_each(|(name, library)| link(library, &tree.join(name)))
+    })
+}
+
+/// A `libcuda.so` to link against, for toolkits that ship none. Like NVIDIA's, it has the
+/// driver's soname and answers every call with CUDA_ERROR_STUB_LIBRARY.
+pub fn driver_stub(machine: &Machine, cuda_h: &Utf8Path, compiler: &Utf8Path) -> Result<Utf8PathBuf> {
+    let tree = machine.cache.tree("stub", (cuda_h, stamp(cuda_h), compiler), |tree, probe| {
+        let header = std::fs::read_to_string(cuda_h).doing(format_args!("read {cuda_h}"))?;
+        let source: String =
+            driver_functions(&header).iter().map(|name| format!("int {name}(void) {{ return 34; }}\n")).collect();
+        let mut command = machine.probe_command(compiler);
+        command
+            .args(["-shared", "-fPIC", "-nostdlib", "-Wl,-soname,libcuda.so.1", "-x", "c"])
+            .arg(probe.write("stub.c", source)?);
+        let answer = ask(command.arg("-o").arg(tree.join("libcuda.so")).env("TMPDIR", &probe.scratch), PATIENT)?;
+        answer
+            .status
+            .success()
+            .then_some(())
+            .ok_or_else(|| Error::new(format!("cannot build a driver stub: {}", answer.complaint())))
+    })?;
+    Ok(tree.join("libcuda.so"))
+}
+
+/// The declared functions, and the versioned and per-thread names that macros give them.
+fn driver_functions(header: &str) -> BTreeSet<String> {
+    let is_function =
+        |word: &&str| word.strip_prefix("cu").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()));
+    let mut names = BTreeSet::new();
+    for line in header.lines().filter(|line| line.contains("CUDAAPI") || line.trim_start().starts_with("#define cu")) {
+        let suffix = [("__CUDA_API_PTDS(", "_ptds"), ("__CUDA_API_PTSZ(", "_ptsz")]
+            .into_iter()
+            .find(|(wrapper, _)| line.contains(wrapper));
+        let words: Vec<_> = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_function).collect();
+        names.extend(words.last().zip(suffix).map(|(name, (_, suffix))| format!("{name}{suffix}")));
+        names.extend(words.into_iter().map(String::from));
+    }
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_clashing_c_declarations_are_edited() {
+        let header = "extern X double sinpi(double x);\nextern X float sinpif(float x);\nY float sinpi(const float a);\n__func__(double sinpi(double a))\n";
+        let mended = declared_not_throwing(header, &["sinpi".into()].into());
+        assert_eq!(mended, header.replace("double x)", "double x) throw()").replace("double a)", "double a) throw()"));
+    }
+}

@@ -1,0 +1,11 @@
+//! `GPUSHIM_FORCE_ARCH` replaces whatever targets the command names.
+
+use super::retarget;
+use crate::args::Invocation;
+use crate::facts::cuda::CudaFacts;
+use crate::rules::Changes;
+
+pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
+    let Some(forced) = facts.targets.forced.clone().transpose()? else { return Ok(Vec::new()) };
+    retarget::to_requests(command, facts, &forced.requests, format!("{} replaces the command's targets", forced.origin))
+}

@@ -1,0 +1,142 @@
+//! Puts installs in place and takes them away, so that none is ever seen half made.
+
+use std::os::unix::process::CommandExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Recipe, Step};
+use crate::discover::installed::{self, Install, Product, RECORD};
+use crate::error::{Doing, Error, Result};
+use crate::probe::{Machine, interrupt};
+use crate::version::Version;
+use crate::{files, report, text};
+
+const ATTEMPTS: u32 = 3;
+
+pub fn home(machine: &Machine) -> Result<Utf8PathBuf> {
+    installed::home(&machine.context)
+        .ok_or_else(|| Error::new("there is no data directory to install in").fix("set HOME or XDG_DATA_HOME"))
+}
+
+fn lock(machine: &Machine) -> Result<std::fs::File> {
+    let home = home(machine)?;
+    std::fs::create_dir_all(&home)
+        .and_then(|()| files::lock(&home.join(".lock")))
+        .doing(format_args!("write in {home}"))
+}
+
+/// Conda's prefixes cannot be moved, so an install is made in place and counts once it has its record.
+pub fn install(machine: &Machine, recipe: &Recipe, verify: impl FnOnce(&Install) -> Result<()>) -> Result<Install> {
+    let _lock = lock(machine)?;
+    if let Some(install) = Install::at(&recipe.dir) {
+        return Ok(install);
+    }
+    let _deferred = interrupt::defer();
+    remove_unfinished(files::parent(&recipe.dir));
+    let install = Install { dir: recipe.dir.clone(), record: recipe.record.clone() };
+    let product = install.record.product;
+    report::notice(format_args!("installing {} {} in {}", product.title(), install.record.version, install.dir));
+    report::notice(format_args!("its use is governed by {}", product.licence()));
+    let outcome = fill(machine, recipe).and_then(|()| verify(&install)).and_then(|()| {
+        files::replace(
+            &install.dir.join(RECORD),
+            &serde_json::to_vec_pretty(&install.record).doing("write the record")?,
+        )
+        .doing("write the record")
+    });
+    remove_unfinished(files::parent(&recipe.dir));
+    outcome.map(|()| install)
+}
+
+fn remove_unfinished(home: &Utf8Path) {
+    let is_ours =
+        |dir: &&Utf8PathBuf| ["cuda-", "cudnn-", "tmp-"].iter().any(|prefix| files::name(dir).starts_with(prefix));
+    for dir in files::children(home).iter().filter(is_ours).filter(|dir| !dir.join(RECORD).exists()) {
+        let _ = std::fs::remove_dir_all(dir);
+    }
+}
+
+/// A place for an installer's own files, cleared with whatever else is unfinished.
+pub fn scratch(dir: &Utf8Path) -> Utf8PathBuf {
+    dir.with_file_name("tmp-install")
+}
+
+fn fill(machine: &Machine, recipe: &Recipe) -> Result<()> {
+    let (optional, required): (Vec<_>, Vec<_>) = recipe.steps.iter().partition(|step| step.is_optional);
+    for attempt in 1.. {
+        match required.iter().try_for_each(|step| run(machine, step, &recipe.dir)) {
+            Ok(()) => break,
+            Err(error) if attempt == ATTEMPTS || interrupt::received().is_some() => {
+                return Err(error.fix("see the installer's output above, then run the command again"));
+            }
+            Err(error) => report::notice(format_args!("{error}; trying again ({} of {ATTEMPTS})", attempt + 1)),
+        }
+        let _ = std::fs::remove_dir_all(&recipe.dir);
+        std::thread::sleep(Duration::from_secs(attempt.into()));
+    }
+    for error in optional.iter().filter_map(|step| run(machine, step, &recipe.dir).err()) {
+        report::notice(format_args!("going on without an optional part: {error}"));
+    }
+    interrupt::check()
+}
+
+/// The installer's progress goes to stderr, since stdout may belong to a compile.
+fn run(machine: &Machine, step: &Step, dir: &Utf8Path) -> Result<()> {
+    interrupt::check()?;
+    let shown = text::shell_line(&step.command);
+    std::fs::create_dir_all(scratch(dir)).doing("make a temporary directory")?;
+    let mut command = machine.context.command(&step.command[0]);
+    command.args(&step.command[1..]).env("TMPDIR", scratch(dir)).stdin(Stdio::null()).stdout(std::io::stderr());
+    // SAFETY: prctl is safe between fork and exec. An orphan would write into the next attempt's directory.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        })
+    };
+    let status = command.spawn().and_then(wait).doing(format_args!("run {shown}"))?;
+    status.success().then_some(()).ok_or_else(|| Error::new(format!("`{shown}` failed ({status})")))
+}
+
+fn wait(mut child: std::process::Child) -> std::io::Result<ExitStatus> {
+    loop {
+        if interrupt::received().is_some() {
+            child.kill()?;
+        }
+        match child.try_wait()? {
+            Some(status) => return Ok(status),
+            None => std::thread::sleep(Duration::from_millis(50)),
+        }
+    }
+}
+
+/// Removes the installs of one version, and returns them.
+pub fn remove(machine: &Machine, product: Product, version: &Version, is_dry_run: bool) -> Result<Vec<Install>> {
+    let _lock = lock(machine)?;
+    let all = installed::all(&machine.context, product);
+    let versions = |installs: &[Install]| text::unique(installs.iter().map(|install| install.record.version.clone()));
+    let matching: Vec<_> = all.iter().filter(|install| install.record.version.is_a(version)).cloned().collect();
+    match versions(&matching).as_slice() {
+        [] => {
+            return Err(Error::new(format!(
+                "setup has installed no {} {version}; it has: {}",
+                product.title(),
+                text::join(versions(&all), " ")
+            )));
+        }
+        [_] => {}
+        several => {
+            return Err(
+                Error::new(format!("{version} could mean {}", text::join(several, " or "))).fix("name one of them")
+            );
+        }
+    }
+    for Install { dir, .. } in matching.iter().filter(|_| !is_dry_run) {
+        std::fs::remove_file(dir.join(RECORD))
+            .and_then(|()| std::fs::remove_dir_all(dir))
+            .doing(format_args!("remove {dir}"))?;
+    }
+    Ok(matching)
+}

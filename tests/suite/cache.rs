@@ -1,0 +1,68 @@
+//! The probe cache, under the faults that it will meet.
+
+use crate::support::*;
+
+/// A cold machine whose nvcc notes each trial compile.
+fn counting() -> Lab {
+    let lab = Lab::with("cu132").cold();
+    lab.script("nvcc", "case $* in *trial.cu*) echo $$ >>$HOME/trials; [ -z \"$STALL\" ] || exec sleep 600;; esac; exec $CUDA/bin/nvcc \"$@\"");
+    lab
+}
+
+const PLAN: &str = "gpushim explain nvcc -c kernel.cu";
+
+#[test]
+fn many_cold_starts_share_one_trial() {
+    let lab = counting();
+    lab.ok(&format!("for n in {{1..64}}; do {PLAN} >plan$n & done; for job in $(jobs -p); do wait $job; done"));
+    assert_eq!(lab.prints("wc -l <trials; md5sum plan* | cut -c-32 | sort -u | wc -l"), "1\n1");
+}
+
+#[test]
+fn damage_costs_one_more_trial() {
+    let lab = counting();
+    let healthy = lab.prints(PLAN);
+    assert_eq!(
+        lab.prints(&format!("for file in .cache/gpushim/*; do echo '{{\"value\": [' >$file; done; {PLAN}")),
+        healthy
+    );
+    assert_eq!(lab.prints(&format!("{PLAN} >/dev/null; wc -l <trials")), "2");
+}
+
+#[test]
+fn with_no_usable_cache_a_private_temporary_one_serves() {
+    let lab = counting();
+    lab.ok(&format!(
+        "XDG_CACHE_HOME=/proc/none {PLAN}; touch .cache; {PLAN}; rm .cache; mkdir -pm 777 .cache/gpushim; {PLAN}"
+    ));
+    assert_eq!(lab.prints("wc -l <trials; ls .cache/gpushim; stat -c %a tmp/gpushim-*"), "1\n700");
+    lab.ok("chmod 777 tmp/gpushim-*; nvcc -c kernel.cu");
+}
+
+#[test]
+fn a_host_compiler_upgraded_in_place_is_tried_again() {
+    let lab = Lab::with("cu129");
+    lab.script("g++", "exec /usr/bin/g++ \"$@\"");
+    let own = format!("-ccbin {}/bin/g++", lab.home());
+    assert_has(&lab.prints(PLAN), &[&own]);
+    lab.script("g++", &format!("exec {} \"$@\"", gcc15()));
+    assert!(!lab.prints(PLAN).contains(&own));
+}
+
+#[test]
+fn a_signal_in_a_probe_ends_gpushim_as_it_would_nvcc_and_leaves_nothing() {
+    for (signal, status) in [("INT", "130"), ("TERM", "143"), ("KILL", "137")] {
+        let lab = counting();
+        let stop = format!(
+            "set -m; STALL=1 nvcc -c kernel.cu & until [ -s trials ]; do sleep 0.05; done; kill -{signal} $!; wait $! || echo $?"
+        );
+        assert_eq!(lab.prints(&stop), status);
+        // Nothing can clean up after SIGKILL but the next call.
+        lab.ok(&if signal == "KILL" {
+            format!("kill $(cat trials); {PLAN}")
+        } else {
+            "test ! -e /proc/$(cat trials)".into()
+        });
+        assert_eq!(lab.prints("find tmp .cache/gpushim -mindepth 1 ! -name '*.json' ! -name '*.lock'"), "", "{signal}");
+    }
+}

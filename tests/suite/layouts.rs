@@ -1,0 +1,80 @@
+//! Finding a toolkit. Layouts that do not install here are made from the real wheel's parts.
+
+use crate::support::*;
+
+/// Puts the wheel's compiler at `top`, with its headers and libraries where they are asked for.
+fn arrange(lab: &Lab, top: &str, include: &str, lib: &str) {
+    let wheel = toolkit("wheel13");
+    lab.ok(&format!(
+        "mkdir -p {top}/bin {include} {lib}; ln -s {wheel}/bin/* {top}/bin/; ln -s {wheel}/nvvm {top}/
+        ln -s {wheel}/include/* {include}/; ln -s {wheel}/lib/libcuda* {lib}/; rm {include}/curand* {top}/bin/nvcc.profile
+        sed 's#$(TOP)/include#'$PWD/{include}#';s#$(TOP)/lib#'$PWD/{lib}# {wheel}/bin/nvcc.profile >{top}/bin/nvcc.profile"
+    ));
+}
+
+fn program(lab: &Lab, variables: &str) -> String {
+    lab.json(&format!("{variables} gpushim explain --json nvcc --version"))["program"]
+        .as_str()
+        .unwrap()
+        .replace(&lab.home(), "~")
+}
+
+#[test]
+fn sources_are_tried_in_order() {
+    let lab = Lab::bare().isolated();
+    let real = |name| format!("{}/bin/nvcc", toolkit(name));
+    lab.fails(
+        "CUDA_HOME=/gone nvcc -c kernel.cu",
+        &["no CUDA toolkit found", "/gone/bin/nvcc (CUDA_HOME)", "gpushim setup cuda"],
+    );
+    for version in ["9.2", "12.10", "12.9"] {
+        let top = format!("system/usr/local/cuda-{version}");
+        arrange(&lab, &top, &format!("{top}/targets/x86_64-linux/include"), &format!("{top}/targets/x86_64-linux/lib"));
+    }
+    assert_eq!(program(&lab, ""), "~/system/usr/local/cuda-12.10/bin/nvcc");
+    lab.ok("rm system/usr/local/cuda-12.10/nvvm");
+    assert_eq!(program(&lab, ""), "~/system/usr/local/cuda-12.9/bin/nvcc");
+    let mut variables = String::new();
+    for (variable, expected) in [
+        (format!("VIRTUAL_ENV={}", toolchain("wheel13")), "wheel13"),
+        (format!("CONDA_PREFIX={}", toolkit("cu124")), "cu124"),
+        (format!("PATH=$PATH:{}/targets/x86_64-linux/bin", toolkit("cu132")), "cu132"),
+        (format!("CUDA_PATH=/gone CUDA_HOME={}", toolkit("cu129")), "cu129"),
+        ("GPUSHIM_NVCC=12.4".into(), "cu124"),
+    ] {
+        variables += &format!(" {variable}");
+        assert_eq!(program(&lab, &variables), real(expected), "{variables}");
+    }
+    lab.fails(&format!("{variables} GPUSHIM_NVCC=11 nvcc -V"), &["GPUSHIM_NVCC", "no CUDA 11", "is 12.9.86"]);
+    lab.fails(&format!("{variables} GPUSHIM_NVCC=/gone/nvcc nvcc -V"), &["GPUSHIM_NVCC", "/gone/nvcc"]);
+}
+
+#[test]
+fn a_link_to_nvcc_leads_to_its_profile() {
+    let lab = Lab::bare();
+    lab.ok(&format!("ln -s {}/bin/nvcc bin/; nvcc -c kernel.cu", toolkit("wheel13")));
+    assert_eq!(lab.code("kernel.o"), "75 / 75");
+}
+
+#[test]
+fn split_layout_under_usr() {
+    let lab = Lab::bare().isolated();
+    arrange(&lab, "system/usr/lib/nvidia-cuda-toolkit", "system/usr/include", "system/usr/lib/x86_64-linux-gnu");
+    lab.ok("mkdir system/usr/bin; cp /bin/false system/usr/bin/nvcc");
+    assert_eq!(program(&lab, "PATH=$PATH:$HOME/system/usr/bin"), "~/system/usr/lib/nvidia-cuda-toolkit/bin/nvcc");
+    lab.ok("nvcc kernel.cu main.cpp -o app; ./app");
+}
+
+#[test]
+fn the_hpc_sdk_keeps_its_math_libraries_apart() {
+    let lab = Lab::bare().isolated();
+    let (sdk, wheel) = ("system/opt/nvidia/hpc_sdk/Linux_x86_64/26.1", toolkit("wheel13"));
+    arrange(&lab, &format!("{sdk}/cuda/13.5"), &format!("{sdk}/cuda/13.5/include"), &format!("{sdk}/cuda/13.5/lib64"));
+    lab.ok(&format!(
+        "mkdir -p {sdk}/compilers/bin {sdk}/math_libs/13.5/{{include,lib64}}; cp /bin/false {sdk}/compilers/bin/nvcc
+        cd {sdk}/math_libs/13.5; ln -s {wheel}/include/curand* include/; ln -s {wheel}/lib/libcurand.so.10 lib64/libcurand.so"
+    ));
+    assert_eq!(program(&lab, &format!("PATH=$PATH:$HOME/{sdk}/compilers/bin")), format!("~/{sdk}/cuda/13.5/bin/nvcc"));
+    lab.write("a.cpp", "#include <curand.h>\nint main() { int version; return curandGetVersion(&version); }");
+    assert_has(&lab.prints("nvcc a.cpp -lcurand -o app; readelf -d app"), &["libcurand.so.10"]);
+}

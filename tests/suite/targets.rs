@@ -1,0 +1,84 @@
+//! The machine code and PTX that end up in an object.
+
+use crate::support::*;
+
+fn built(lab: &Lab, command: &str) -> (String, usize) {
+    let notices = lab.ok(&format!("{command} -c kernel.cu")).notices().len();
+    (lab.code("kernel.o"), notices)
+}
+
+#[test]
+fn the_gpus_present_decide() {
+    let lab = Lab::with("cu129").gpus("9.0 8.6 9.0");
+    assert_eq!(built(&lab, "nvcc"), ("86 90 / 90".into(), 0));
+    assert_eq!(built(&lab, "CUDA_VISIBLE_DEVICES=1 nvcc -arch=native"), ("86 / 86".into(), 0));
+    assert_eq!(built(&lab, "nvcc -gencode arch=compute_75,code=sm_75"), ("75 /".into(), 1));
+    assert_has(&lab.prints("nvcc -cubin kernel.cu; nvcc -ptx kernel.cu; cat kernel.ptx"), &[".target sm_86"]);
+    assert_eq!(lab.ok("nvcc -dc -dlto kernel.cu; nvcc -dlink -dlto kernel.o -o linked.o").err, "");
+    assert_eq!(lab.code("linked.o"), "86 90 /");
+}
+
+#[test]
+fn variables_apply_in_order_each_in_its_dialect() {
+    let mut lab = Lab::with("cu129").gpus("8.9");
+    for (name, list, chosen) in [
+        ("CUDA_BAZEL_ARCHS", "sm_80;sm_89", "80-real;89-real"),
+        ("TORCH_CUDA_ARCH_LIST", "7.5 8.6+PTX", "75-real;86"),
+        ("CUDAARCHS", "80-real;100f", "80-real;100f"),
+        ("CUDA_ARCH", "sm_86", "86"),
+        ("GPUSHIM_ARCH", "Portable", "75-real;80-real;90-real;100-real;120"),
+        ("GPUSHIM_FORCE_ARCH", "native", "89"),
+    ] {
+        lab = lab.var(name, list);
+        assert_eq!(lab.prints("gpushim arch --format cmake"), chosen, "{name}");
+    }
+    assert_eq!(built(&lab, "nvcc -arch=all").0, "89 / 89");
+    lab.fails("GPUSHIM_FORCE_ARCH='80;ninety' nvcc -c kernel.cu", &["GPUSHIM_FORCE_ARCH", "`ninety`", "fix: "]);
+}
+
+#[test]
+fn targets_that_the_toolkit_lacks() {
+    let (old, new) = (Lab::with("cu124"), Lab::with("cu132"));
+    let list =
+        "-gencode arch=compute_52,code=sm_52 -gencode arch=compute_80,code=sm_80 -gencode arch=compute_120,code=sm_120";
+    assert_eq!(built(&old, &format!("nvcc {list}")), ("52 80 / 90".into(), 1));
+    assert_eq!(built(&new, &format!("nvcc {list}")), ("80 120 /".into(), 1));
+    assert_eq!(built(&new, "nvcc -arch=compute_101 -code=sm_101"), ("110 /".into(), 0));
+    new.fails(
+        "nvcc -gencode arch=compute_70,code=sm_70 -c kernel.cu",
+        &["Unsupported gpu architecture", "setup cuda 12.9"],
+    );
+    old.fails("nvcc -arch=sm_120 -c kernel.cu", &["Unsupported gpu architecture"]);
+    assert_eq!(built(&old.gpus("12.0"), "nvcc"), ("/ 90".into(), 1));
+    new.gpus("6.1").fails("nvcc -c kernel.cu", &["sm_61", "setup cuda 12.9"]);
+}
+
+#[test]
+fn with_no_gpu_there_is_a_default_and_a_notice() {
+    let lab = Lab::with("cu124");
+    assert_eq!(built(&lab, "nvcc"), ("75 / 75".into(), 1));
+    assert_eq!(
+        lab.prints("gpushim arch --format bazel"),
+        "compute_75:sm_75;compute_80:sm_80;compute_90:sm_90,compute_90"
+    );
+}
+
+#[test]
+fn a_hanging_nvidia_smi_is_waited_for_once_and_stopped() {
+    let lab = Lab::with("cu124").gpus("8.6");
+    lab.script("nvidia-smi", "echo $$ >>$HOME/started; exec sleep 600");
+    for _ in 0..2 {
+        assert_has(&lab.ok("gpushim arch").err, &["nvidia-smi did not answer", "sm_75"]);
+    }
+    assert_eq!(lab.prints("test ! -e /proc/$(cat started); wc -l <started"), "1");
+}
+
+#[test]
+fn the_driver_is_asked_first_and_a_stub_is_not_taken_for_it() {
+    let lab = Lab::with("cu129").gpus("9.0");
+    lab.ok("mkdir driver; gcc -shared -fPIC driver.c -o driver/libcuda.so.1");
+    assert_eq!(
+        lab.prints("LD_LIBRARY_PATH=$CUDA/targets/x86_64-linux/lib/stubs:driver gpushim arch --format torch"),
+        "8.6+PTX"
+    );
+}

@@ -1,0 +1,86 @@
+"""Installs the real toolchains that the tests use, and prints their directory.
+
+Usage: toolchains.py [NAME]...    With no name, installs all of them.
+"""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+CONDA = {
+    "cu124": "cuda-version=12.4 cuda-nvcc",
+    "cu129": "cuda-version=12.9 cuda-nvcc cuda-driver-dev cuda-nvml-dev cuda-nvtx-dev libcurand-dev",
+    "cu132": "cuda-version=13.2 cuda-nvcc cuda-driver-dev cuda-cuobjdump",
+    "gcc15": "gxx_linux-64=15.2",
+    "clang21": "clangxx=21.1.8",
+    "cmake322": "cmake=3.22.3",
+    "tools": "cmake=4.4 ninja make meson ccache=4.14 sccache redis-server fish zsh",
+    "linters": "shellcheck buildifier ruff",
+}
+WHEELS = {
+    "wheel13": "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,curand,nvtx]==13.5.0",
+    "rattler": "py-rattler",
+}
+RATTLER_SCRIPT = """
+import asyncio, sys
+from rattler import VirtualPackage, install, solve
+async def main(prefix, *specs):
+    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    await install(records, prefix, show_progress=False)
+asyncio.run(main(*sys.argv[1:]))
+"""
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+HOME = Path(os.environ.get("GPUSHIM_TEST_TOOLCHAINS") or CACHE / "gpushim-tests").absolute()
+
+
+def run(*command, **options):
+    subprocess.run(command, check=True, stdout=sys.stderr, **options)
+
+
+def create_conda(prefix, specs):
+    client = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+    if client:
+        channel = ["--override-channels", "-c", "conda-forge"]
+        environment = {"MAMBA_ROOT_PREFIX": str(HOME / "mamba"), **os.environ}
+        run(client, "create", "-y", "-q", "-p", prefix, *channel, *specs, env=environment)
+    else:
+        ensure("rattler")
+        run(HOME / "rattler/bin/python", "-c", RATTLER_SCRIPT, prefix, *specs)
+
+
+def create_venv(prefix, specs):
+    run(sys.executable, "-m", "venv", prefix)
+    run(prefix / "bin/pip", "install", "-q", "--disable-pip-version-check", *specs)
+
+
+def ensure(name):
+    """Installs one toolchain, unless it is there with the same packages."""
+    create, specs = (create_conda, CONDA[name]) if name in CONDA else (create_venv, WHEELS[name])
+    prefix = HOME / name
+    done = prefix / ".installed"
+    if done.exists() and done.read_text() == specs:
+        return
+    print(f"installing {name}: {specs}", file=sys.stderr)
+    shutil.rmtree(prefix, ignore_errors=True)
+    create(prefix, specs.split())
+    done.write_text(specs)
+
+
+def main(names):
+    known = [*CONDA, *WHEELS]
+    if unknown := [name for name in names if name not in known]:
+        sys.exit(f"no toolchain named {unknown[0]}; there are: {' '.join(known)}")
+    HOME.mkdir(parents=True, exist_ok=True)
+    with open(HOME / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for name in names or [name for name in known if name != "rattler"]:
+            ensure(name)
+    print(HOME)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
