@@ -13,8 +13,26 @@ pub const FILE_NAME: &str = "gpushim.toml";
 const FILE_LIMIT: usize = 1 << 20;
 
 /// The TOML keys. Each variable is `GPUSHIM_` and the key in capitals.
-pub const KEYS: &[&str] =
-    &["nvcc", "host", "arch", "force_arch", "strict", "disable", "log", "cache_dir", "system_root"];
+pub const KEYS: &[&str] = &[
+    "nvcc",
+    "hipcc",
+    "host",
+    "arch",
+    "hip_arch",
+    "force_arch",
+    "nvcc_prepend_flags",
+    "nvcc_append_flags",
+    "hipcc_prepend_flags",
+    "hipcc_append_flags",
+    "launcher",
+    "threads",
+    "reproducible",
+    "strict",
+    "disable",
+    "log",
+    "cache_dir",
+    "system_root",
+];
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Origin {
@@ -52,6 +70,28 @@ impl Setting {
         self
     }
 
+    /// Splits the value as a POSIX shell would.
+    pub fn words(&self) -> Result<Vec<std::ffi::OsString>> {
+        let words = shlex::split(&self.value.replace("\r\n", "\n"))
+            .ok_or_else(|| Error::new("a quote is not closed").within(&self.origin))?;
+        Ok(words.into_iter().map(Into::into).collect())
+    }
+
+    /// The program that the value names: a path, a directory that holds `name`, or a name on PATH.
+    pub fn program(&self, context: &Context, name: &str) -> Utf8PathBuf {
+        match files::absolute(Utf8Path::new(&self.value)) {
+            Some(dir) if dir.is_dir() => {
+                Some(dir.join(name)).filter(|path| path.is_file()).unwrap_or_else(|| dir.join("bin").join(name))
+            }
+            Some(file) if self.value.contains('/') => file,
+            _ => context.which(&self.value).unwrap_or_else(|| self.value.as_str().into()),
+        }
+    }
+
+    pub fn is_users_default(&self) -> bool {
+        matches!(self.origin, Origin::File { is_users_default: true, .. })
+    }
+
     fn one_of<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
         let choice = choices.iter().find(|(word, _)| self.value.eq_ignore_ascii_case(word));
         choice.map(|(_, value)| *value).ok_or_else(|| {
@@ -60,6 +100,16 @@ impl Setting {
                 .within(&self.origin)
                 .fix(format!("use one of: {words}"))
         })
+    }
+
+    /// Like nvcc's own option, 0 leaves the number open.
+    fn thread_count(&self) -> Result<Option<usize>> {
+        match self.value.parse() {
+            Ok(count) => Ok(Some(count).filter(|count| *count > 0)),
+            Err(_) => {
+                self.one_of(&[("auto", None), ("off", Some(1))]).map_err(|error| error.fix("use auto, or a number"))
+            }
+        }
     }
 
     fn switch(&self) -> Result<bool> {
@@ -79,9 +129,18 @@ pub enum Log {
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub nvcc: Option<Setting>,
+    pub hipcc: Option<Setting>,
     pub host: Option<Setting>,
     pub arch: Option<Setting>,
+    pub hip_arch: Option<Setting>,
     pub force_arch: Option<Setting>,
+    /// Flags to put before and after the arguments.
+    pub nvcc_flags: [Option<Setting>; 2],
+    pub hipcc_flags: [Option<Setting>; 2],
+    pub launcher: Option<Setting>,
+    /// `None` lets the machine's load decide.
+    pub threads: Option<usize>,
+    pub reproducible: bool,
     pub strict: bool,
     pub disable: Option<Setting>,
     disabled: Vec<String>,
@@ -100,9 +159,16 @@ impl Settings {
         let levels = [("quiet", Log::Quiet), ("notice", Log::Notice), ("debug", Log::Debug)];
         Ok(Self {
             nvcc: program("nvcc"),
+            hipcc: program("hipcc"),
             host: program("host"),
+            hip_arch: get("hip_arch"),
+            nvcc_flags: ["nvcc_prepend_flags", "nvcc_append_flags"].map(get),
+            hipcc_flags: ["hipcc_prepend_flags", "hipcc_append_flags"].map(get),
             arch: get("arch"),
             force_arch: get("force_arch"),
+            launcher: program("launcher").filter(|setting| !setting.value.eq_ignore_ascii_case("none")),
+            threads: get("threads").map_or(Ok(None), |setting| setting.thread_count())?,
+            reproducible: switch("reproducible")?,
             strict: switch("strict")?,
             disabled: get("disable").map(|setting| rule_names(&setting.value)).unwrap_or_default(),
             disable: get("disable"),
@@ -135,7 +201,7 @@ fn rule_names(list: &str) -> Vec<String> {
 fn layered_values(context: &Context) -> Result<BTreeMap<&'static str, Setting>> {
     let mut values = BTreeMap::new();
     let users = context.config_home().map(|dir| dir.join(FILE_NAME));
-    let beside = text::unique([&context.executable, &context.invoked_as].map(|shim| shim.with_file_name(FILE_NAME)));
+    let beside = text::unique(context.shims.iter().rev().map(|shim| shim.with_file_name(FILE_NAME)));
     for path in users.iter().chain(&beside).filter(|path| path.exists()) {
         values.extend(read_file(path, Some(path) == users.as_ref())?);
     }
@@ -143,13 +209,32 @@ fn layered_values(context: &Context) -> Result<BTreeMap<&'static str, Setting>> 
         values.extend(read_file(&path, false).map_err(|error| error.within("GPUSHIM_CONFIG"))?);
     }
     for key in KEYS {
-        let name = format!("GPUSHIM_{}", key.to_uppercase());
+        let name = variable(key);
         if context.var_os(&name).is_some_and(|value| value.to_str().is_none()) {
             return Err(Error::new(format!("{name} is not valid UTF-8")));
         }
         values.extend(Setting::from_variable(context, &name).map(|setting| (*key, setting)));
     }
     Ok(values)
+}
+
+/// The settings that variables hold now, as a file for a root. A root names its compilers itself.
+pub fn variables_as_toml(context: &Context) -> Option<String> {
+    let keys = KEYS.iter().filter(|key| !["nvcc", "hipcc", "log", "system_root"].contains(key));
+    let entry = |key: &&str| {
+        let value = Setting::from_variable(context, &variable(key))?.value;
+        // In a file, a relative path would start at that file.
+        let is_path = ["host", "launcher", "cache_dir"].contains(key) && value.contains('/') && !value.starts_with('~');
+        let path = is_path.then(|| files::absolute(Utf8Path::new(&value))).flatten();
+        Some((key.to_string(), toml::Value::from(path.map_or(value, String::from))))
+    };
+    Some(keys.filter_map(entry).collect::<toml::Table>())
+        .filter(|table| !table.is_empty())
+        .map(|table| table.to_string())
+}
+
+pub fn variable(key: &str) -> String {
+    format!("GPUSHIM_{}", key.to_uppercase())
 }
 
 fn read_file(path: &Utf8Path, is_users_default: bool) -> Result<BTreeMap<&'static str, Setting>> {
@@ -166,7 +251,7 @@ fn read_file(path: &Utf8Path, is_users_default: bool) -> Result<BTreeMap<&'stati
     for (typed, value) in &table {
         let key = known_key(typed).map_err(|error| error.within(path))?;
         let origin = Origin::File { path: path.to_owned(), key, is_users_default };
-        let value = as_text(value).map_err(|error| error.within(&origin))?.trim().to_owned();
+        let value = as_text(value, key.ends_with("_flags")).map_err(|error| error.within(&origin))?.trim().to_owned();
         if values.insert(key, Setting { value, origin }).is_some() {
             return Err(Error::new(format!("{path}: `{key}` is set twice")).fix("keep one of the two lines"));
         }
@@ -183,11 +268,14 @@ fn known_key(typed: &str) -> Result<&'static str> {
 }
 
 /// A TOML value as the same setting would be written in a variable.
-fn as_text(value: &toml::Value) -> Result<String> {
+fn as_text(value: &toml::Value, is_words: bool) -> Result<String> {
     match value {
         toml::Value::String(text) => Ok(text.clone()),
         toml::Value::Integer(_) | toml::Value::Float(_) | toml::Value::Boolean(_) => Ok(value.to_string()),
-        toml::Value::Array(items) => Ok(items.iter().map(as_text).collect::<Result<Vec<_>>>()?.join(" ")),
+        toml::Value::Array(items) => {
+            let items = items.iter().map(|item| as_text(item, false)).collect::<Result<Vec<_>>>()?;
+            Ok(if is_words { text::shell_line(items) } else { items.join(" ") })
+        }
         other => Err(Error::new(format!("a {} is not a value here", other.type_str()))
             .fix("write text, a number, true, false or a list")),
     }

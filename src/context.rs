@@ -7,37 +7,50 @@ use std::process::Command;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::error::{Doing, Result};
+use crate::exported::{self, Exported};
 use crate::files;
 
 #[derive(Debug, Clone, Default)]
 pub struct Context {
     vars: BTreeMap<OsString, OsString>,
+    /// What an earlier `gpushim env` or `run` put in `vars`.
+    pub exported: Exported,
+    /// The values that those variables would have without it.
+    users_own: BTreeMap<String, Option<OsString>>,
     /// The gpushim executable, with links resolved.
     pub executable: Utf8PathBuf,
-    /// The link or copy that the caller ran.
-    pub invoked_as: Utf8PathBuf,
+    /// The link or copy that the caller ran, then each link on the way to the executable.
+    pub shims: Vec<Utf8PathBuf>,
 }
 
 impl Context {
     pub fn current() -> Result<Self> {
         let executable = std::env::current_exe().doing("find the gpushim executable")?;
         let executable = Utf8PathBuf::try_from(executable).doing("use gpushim's own path")?;
-        let invoked_as = exec_path().and_then(|path| files::absolute(Utf8Path::new(path)));
-        Ok(Self {
-            vars: std::env::vars_os().collect(),
-            invoked_as: invoked_as.unwrap_or_else(|| executable.clone()),
-            executable,
-        })
+        let shims =
+            exec_path().into_iter().flat_map(|path| files::link_chain(&Utf8Path::new(".").join(path))).collect();
+        Ok(Self { executable, shims, ..Self::from_vars(std::env::vars_os().collect()) })
+    }
+
+    fn from_vars(vars: BTreeMap<OsString, OsString>) -> Self {
+        let actual = |name: &str| vars.get(OsStr::new(name)).map(OsString::as_os_str);
+        let exported = Exported::read(actual(exported::VARIABLE));
+        Self { users_own: exported.undo(actual), exported, vars, ..Self::default() }
     }
 
     #[cfg(test)]
     pub fn with_vars(vars: &[(&str, &str)]) -> Self {
-        let vars = vars.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Self { vars, ..Self::default() }
+        Self::from_vars(vars.iter().map(|(name, value)| (name.into(), value.into())).collect())
     }
 
-    pub fn var_os(&self, name: &str) -> Option<&OsStr> {
+    /// A variable as a child process would see it.
+    pub fn actual(&self, name: &str) -> Option<&OsStr> {
         self.vars.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    /// A variable as the user set it: what gpushim exported does not pose as their choice.
+    pub fn var_os(&self, name: &str) -> Option<&OsStr> {
+        self.users_own.get(name).map_or_else(|| self.actual(name), Option::as_deref)
     }
 
     /// A variable's text. Blank counts as unset.

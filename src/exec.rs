@@ -1,5 +1,7 @@
 //! The one place that runs a plan.
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
@@ -16,12 +18,17 @@ pub fn run(plan: &Plan, log: Log) -> Result<ExitCode> {
         Log::Debug => plan.explanation().lines().filter(|line| !line.is_empty()).for_each(report::notice),
     }
     let mut command = Command::new(&plan.program);
-    command.args(&plan.arguments);
-    for (name, value) in &plan.env {
+    command.arg0(plan.argv0.as_ref().unwrap_or(&plan.program)).args(&plan.arguments);
+    change_environment(&mut command, &plan.env);
+    Err(command.exec()).doing(format_args!("run {}", plan.program))
+}
+
+/// Sets each variable, or removes it for `None`.
+pub fn change_environment(command: &mut Command, variables: &BTreeMap<String, Option<impl AsRef<OsStr>>>) {
+    for (name, value) in variables {
         match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),
         };
     }
-    Err(command.exec()).doing(format_args!("run {}", plan.program))
 }

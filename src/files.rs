@@ -1,5 +1,6 @@
 //! Small file-system helpers.
 
+use std::ffi::CString;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -63,4 +64,39 @@ pub fn lock(path: &Utf8Path) -> io::Result<std::fs::File> {
     let file = std::fs::File::options().create(true).append(true).open(path)?;
     file.lock()?;
     Ok(file)
+}
+
+/// A file, then what each link on the way to it points at. Directories are resolved throughout.
+pub fn link_chain(file: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    let in_real_dir = |path: &Utf8Path| Some(parent(path).canonicalize_utf8().ok()?.join(path.file_name()?));
+    let follow = move |link: &Utf8PathBuf| in_real_dir(&parent(link).join(link.read_link_utf8().ok()?));
+    std::iter::successors(in_real_dir(file), follow).take(40)
+}
+
+/// Puts the directory `new` at `path`. What was there, if anything, ends up at `new`.
+pub fn swap_in(new: &Utf8Path, path: &Utf8Path) -> io::Result<()> {
+    if !path.exists() {
+        return std::fs::rename(new, path);
+    }
+    let (from, to) = (CString::new(new.as_str())?, CString::new(path.as_str())?);
+    // SAFETY: both paths are C strings.
+    if unsafe {
+        libc::syscall(
+            libc::SYS_renameat2,
+            libc::AT_FDCWD,
+            from.as_ptr(),
+            libc::AT_FDCWD,
+            to.as_ptr(),
+            libc::RENAME_EXCHANGE,
+        )
+    } == 0
+    {
+        return Ok(());
+    }
+    // NFS cannot exchange, so there `path` is missing for a moment.
+    let aside = format!("{new}.old");
+    let _ = std::fs::remove_dir_all(&aside);
+    std::fs::rename(path, &aside)?;
+    std::fs::rename(new, path)?;
+    std::fs::rename(aside, new)
 }

@@ -20,9 +20,18 @@ pub struct Applied {
     pub added: Vec<OsString>,
 }
 
+impl Applied {
+    /// A silent change that was made outside the list of rules.
+    pub fn note(rule: &'static str, reason: impl Into<String>) -> Self {
+        Self { rule, reason: reason.into(), is_notice: false, removed: Vec::new(), added: Vec::new() }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Plan {
     pub program: Utf8PathBuf,
+    /// What the program is told that it is called, if not by its path.
+    pub argv0: Option<Utf8PathBuf>,
     pub arguments: Vec<OsString>,
     /// Variables to set, or with `None` to remove.
     pub env: BTreeMap<String, Option<OsString>>,
@@ -33,6 +42,7 @@ impl Plan {
     pub fn new(program: &Utf8Path, command: Invocation, changes: Vec<Applied>) -> Self {
         Self {
             program: program.into(),
+            argv0: None,
             arguments: command.args.into_iter().flat_map(|arg| arg.words).collect(),
             env: command.env,
             changes,
@@ -89,6 +99,7 @@ impl Plan {
             self.env.iter().map(|(name, value)| (name, value.as_ref().map(|value| value.to_string_lossy()))).collect();
         serde_json::json!({
             "program": self.program,
+            "argv0": self.argv0.as_ref().unwrap_or(&self.program),
             "arguments": words(&self.arguments),
             "environment": env,
             "changes": self.changes.iter().map(change).collect::<Vec<_>>(),

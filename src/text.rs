@@ -48,3 +48,8 @@ pub fn unique_by_eq<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> 
         kept
     })
 }
+
+/// FNV-1a, for a number that ends up in users' files and so must not change with Rust's hasher.
+pub fn stable_number(bytes: &[u8]) -> u32 {
+    bytes.iter().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193))
+}

@@ -22,6 +22,7 @@ CONDA = {
 }
 WHEELS = {
     "wheel13": "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,curand,nvtx]==13.5.0",
+    "packaging": "maturin",
     "rattler": "py-rattler",
 }
 RATTLER_SCRIPT = """

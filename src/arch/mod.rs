@@ -1,5 +1,6 @@
 //! GPU targets: their types, the dialects of lists, and fitting a list to a toolkit.
 
+pub mod amd;
 pub mod dialects;
 pub mod fit;
 pub mod gencode;

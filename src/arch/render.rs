@@ -21,6 +21,12 @@ pub fn torch(targets: &[Target]) -> String {
     join(by_arch(targets).map(|(arch, _, ptx)| format!("{}{}", arch.dotted(), if ptx { "+PTX" } else { "" })), ";")
 }
 
+/// The `cuda_archs` list in rules_cuda's `providers.bzl`.
+pub fn is_known_to_rules_cuda(arch: Arch) -> bool {
+    [30, 32, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120, 121]
+        .contains(&arch.number)
+}
+
 pub fn bazel(targets: &[Target]) -> String {
     let targets = sorted(targets.iter().copied());
     let group =

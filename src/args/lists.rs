@@ -20,7 +20,7 @@ pub fn split(list: &[u8], style: Style) -> Vec<Vec<u8>> {
     let (mut items, mut item, mut quoted) = (Vec::new(), Vec::new(), false);
     let mut bytes = list.iter().copied();
     while let Some(byte) = bytes.next() {
-        quoted ^= byte == b'"';
+        quoted ^= byte == b'"' && !(quoted && style != Style::Escaped && item.ends_with(b"\\"));
         match byte {
             b'\\' if style == Style::Escaped => item.extend(bytes.next()),
             b',' if !quoted => items.push(std::mem::take(&mut item)),
@@ -46,28 +46,35 @@ pub fn shell_words(list: &[u8], style: Style) -> Vec<Vec<u8>> {
     items.flat_map(|item| shlex::bytes::split(&item).unwrap_or_else(|| vec![item])).collect()
 }
 
-/// Hands exactly these words to a tool, through `-Xcompiler` or an option like it.
-pub fn pass_to(option: &str, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Arg {
-    let quoted = words.into_iter().map(|word| shell_quote(word.as_ref().as_bytes()));
-    Arg::option(option, os(join_escaped(quoted)))
-}
-
+/// Hands exactly these words to the host compiler.
 pub fn to_host(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Arg {
-    pass_to("-Xcompiler", words)
+    let quoted = words.into_iter().map(|word| shell_quote(word.as_ref().as_bytes()));
+    Arg::option("-Xcompiler", os(join_escaped(quoted)))
 }
 
-/// Hands exactly this word to the linker. nvcc escapes `$` and `'` itself, and nothing else.
+/// Hands exactly this word to the linker.
 pub fn to_linker(word: &[u8]) -> Arg {
+    Arg::option("-Xlinker", os(escaped_for_tools(word)))
+}
+
+/// Hands exactly this word to one of NVIDIA's tools, through an option such as `-Xnvlink`.
+pub fn to_tool(option: &str, word: &[u8]) -> Arg {
+    Arg::option(option, os(join_escaped([escaped_for_tools(word)])))
+}
+
+/// For every tool but the host compiler nvcc escapes `$` and `'` itself, and nothing else.
+fn escaped_for_tools(word: &[u8]) -> Vec<u8> {
     let mut value = Vec::new();
     for &byte in word {
         match byte {
             b',' | b'\n' => value.extend([b'"', byte, b'"']),
+            b'"' => value.extend(br#""\"""#),
             b'$' | b'\'' | 0x80.. => value.push(byte),
             _ if is_shell_safe(byte) => value.push(byte),
             _ => value.extend([b'\\', byte]),
         }
     }
-    Arg::option("-Xlinker", os(value))
+    value
 }
 
 /// One directory for `-I` or `-L`.

@@ -1,6 +1,7 @@
 //! A compiler's command line as typed arguments that keep their spelling.
 
 pub mod gcc;
+pub mod hip;
 pub mod lists;
 pub mod nvcc;
 pub mod nvcc_options;

@@ -31,6 +31,7 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("--cuda", "-cuda"),
     ("--cudafe-options", "-Xcudafe"),
     ("--cudart", "-cudart"),
+    ("--debug", "-g"),
     ("--define-macro", "-D"),
     ("--device-c", "-dc"),
     ("--device-debug", "-G"),

@@ -1,9 +1,11 @@
 //! `gpushim arch`.
 
-use crate::arch::{Request, render};
+use crate::arch::{Request, Target, render};
+use crate::args::Invocation;
 use crate::config::Log;
 use crate::error::Result;
 use crate::facts::cuda_targets::TargetFacts;
+use crate::facts::hip::HipFacts;
 use crate::probe::Machine;
 use crate::{discover, report};
 
@@ -22,23 +24,29 @@ enum Format {
     Cmake,
     Bazel,
     Torch,
+    /// AMD targets
+    Hip,
 }
 
 pub fn run(machine: &Machine, args: Args) -> Result<()> {
+    let (list, losses) = match args.format {
+        Format::Gencode => cuda(machine, render::gencode, false)?,
+        Format::Cmake => cuda(machine, render::cmake, false)?,
+        Format::Torch => cuda(machine, render::torch, false)?,
+        Format::Bazel => cuda(machine, render::bazel, true)?,
+        Format::Hip => {
+            let (rocm, _) = discover::rocm::choose(machine)?;
+            let (targets, losses) = HipFacts::gather(machine, rocm, true, &Invocation::default())?.chosen()?;
+            (crate::text::join(targets, ";"), losses)
+        }
+    };
+    losses.iter().filter(|_| machine.settings.log != Log::Quiet).for_each(report::notice);
+    report::print(list + "\n")
+}
+
+fn cuda(machine: &Machine, render: fn(&[Target]) -> String, is_for_bazel: bool) -> Result<(String, Vec<String>)> {
     let (toolkit, _) = discover::cuda::choose(machine)?;
     let facts = TargetFacts::gather(machine, &toolkit.capabilities(machine)?)?;
-    let unlisted = if args.format == Format::Bazel && facts.hardware.gpus.is_empty() {
-        Request::Portable
-    } else {
-        Request::Native
-    };
-    let fitted = facts.chosen(unlisted)?;
-    fitted.losses.iter().filter(|_| machine.settings.log != Log::Quiet).for_each(report::notice);
-    let render = match args.format {
-        Format::Gencode => render::gencode,
-        Format::Cmake => render::cmake,
-        Format::Bazel => render::bazel,
-        Format::Torch => render::torch,
-    };
-    report::print(render(&fitted.targets) + "\n")
+    let fitted = if is_for_bazel { facts.chosen_for_bazel()? } else { facts.chosen(Request::Native)? };
+    Ok((render(&fitted.targets), fitted.losses))
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::context::Context;
+use crate::discover::root_record;
 use crate::error::{Error, Result};
 use crate::planner::{self, Compiler};
 use crate::probe::{Machine, PROBING};
@@ -21,7 +22,8 @@ pub fn run(compiler: Compiler, arguments: &[OsString], sets_up: bool) -> Result<
     if context.var(PROBING).is_some() {
         return Err(Error::new("a program that gpushim was examining leads back to gpushim"));
     }
-    let machine = Machine::new(context)?;
+    let mut machine = Machine::new(context)?;
+    machine.root = root_record::around_shim(&machine.context);
     if sets_up && compiler == Compiler::Nvcc {
         setup::ensure_toolkit(&machine)?;
     }

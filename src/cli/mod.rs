@@ -1,10 +1,15 @@
 //! The command line. A compile is recognised before clap is touched.
 
 mod arch;
+mod bazel;
 mod compile;
+mod env;
 mod explain;
+mod install;
+mod run;
 mod selftest;
 mod setup;
+mod toolchain;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -13,6 +18,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::context::Context;
+use crate::discover::root_record;
 use crate::error::{Doing, Error, Result};
 use crate::planner::Compiler;
 use crate::probe::{Machine, driver};
@@ -34,7 +40,18 @@ struct Cli {
 enum Command {
     /// Compile with nvcc; a link or copy named nvcc does the same
     Nvcc(compile::Args),
+    /// Compile with hipcc; a link or copy named hipcc does the same
+    Hipcc(compile::Args),
     Explain(explain::Args),
+    Run(run::Args),
+    Env(env::Args),
+    /// Write a lasting toolkit root with the shims and the CMake toolchain file
+    Install(install::Args),
+    /// Remove a root that `install` wrote
+    Uninstall(install::Args),
+    Toolchain(toolchain::Args),
+    #[command(hide = true)]
+    Bazel(bazel::Args),
     Arch(arch::Args),
     Setup(setup::Args),
     Selftest(selftest::Args),
@@ -61,9 +78,21 @@ pub fn dispatch(words: &[OsString]) -> Result<ExitCode> {
     if cli.setup {
         return Err(Error::new("--setup goes with a compile").fix("gpushim --setup nvcc ARGS"));
     }
-    let machine = Machine::new(Context::current()?)?;
+    let mut machine = Machine::new(Context::current()?)?;
+    // These choose afresh. The others speak of what `nvcc` would do in this shell.
+    if !matches!(cli.command, Command::Run(_) | Command::Env(_) | Command::Install(_)) {
+        machine.root = root_record::around_shim(&machine.context)
+            .or_else(|| machine.context.exported.root.clone().filter(|root| root.exists()));
+    }
     match cli.command {
         Command::Nvcc(args) => return compile::run(Compiler::Nvcc, &args.arguments, false),
+        Command::Hipcc(args) => return compile::run(Compiler::Hipcc, &args.arguments, false),
+        Command::Run(args) => return run::run(&machine, args),
+        Command::Env(args) => env::run(&machine, args)?,
+        Command::Install(args) => install::install(&machine, args)?,
+        Command::Uninstall(args) => install::uninstall(args)?,
+        Command::Toolchain(args) => toolchain::run(&machine, args)?,
+        Command::Bazel(args) => bazel::run(&machine, args)?,
         Command::Explain(args) => explain::run(&machine, args)?,
         Command::Arch(args) => arch::run(&machine, args)?,
         Command::Setup(args) => setup::run(&machine, args)?,

@@ -1,10 +1,10 @@
 //! The search for a CUDA toolkit.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
 use super::installed::Product;
 use super::toolkit::{Toolkit, hpc_toolkits};
-use super::{Candidate, installed, itemized, lazily, programs, python};
+use super::{Candidate, first_found, installed, itemized, lazily, programs, python, root_record};
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::files;
@@ -49,33 +49,23 @@ pub fn candidates(machine: &Machine) -> impl Iterator<Item = Candidate<Toolkit>>
 
 /// The toolkit to use, with what led to it.
 pub fn choose(machine: &Machine) -> Result<(Toolkit, String)> {
-    if let Some(setting) = &machine.settings.nvcc {
+    let setting = machine.settings.nvcc.as_ref();
+    if let Some(toolkit) = root_record::binding(machine, setting, &ROOT_VARIABLES, |record| record.nvcc, Toolkit::of)? {
+        return Ok(toolkit);
+    }
+    if let Some(setting) = setting {
         let toolkit = from_setting(machine, setting).map_err(|error| error.within(&setting.origin))?;
         return Ok((toolkit, setting.origin.to_string()));
     }
-    let mut rejections = Vec::new();
-    for candidate in candidates(machine) {
-        rejections.extend(candidate.rejection());
-        if let Ok(toolkit) = candidate.found {
-            return Ok((toolkit, candidate.source));
-        }
-    }
-    Err(Error::new(format!("no CUDA toolkit found{}", itemized(rejections)))
-        .fix("install one with `gpushim setup cuda`, or name an nvcc in GPUSHIM_NVCC"))
+    first_found(candidates(machine), "CUDA toolkit")
+        .map_err(|error| error.fix("install one with `gpushim setup cuda`, or name an nvcc in GPUSHIM_NVCC"))
 }
 
 fn from_setting(machine: &Machine, setting: &Setting) -> Result<Toolkit> {
     if let Ok(wanted) = setting.value.parse() {
         return with_version(machine, &wanted);
     }
-    let path = Utf8Path::new(&setting.value);
-    let program = match files::absolute(path) {
-        Some(dir) if dir.is_dir() => {
-            Some(dir.join("nvcc")).filter(|nvcc| nvcc.is_file()).unwrap_or_else(|| dir.join("bin/nvcc"))
-        }
-        Some(file) if setting.value.contains('/') => file,
-        _ => machine.context.which(&setting.value).unwrap_or_else(|| path.into()),
-    };
+    let program = setting.program(&machine.context, "nvcc");
     Toolkit::of(machine, &program).map_err(|why| {
         Error::new(format!("{program} is not a CUDA compiler: {why}"))
             .fix("give the path of a real nvcc, or a version such as 12.9")

@@ -3,7 +3,9 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::config::Settings;
+use crate::error::Result;
 use crate::files;
+use crate::probe::{Machine, generated};
 use crate::version::Version;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -19,6 +21,14 @@ impl GccInstall {
     /// The root of the C library that it was built for.
     pub fn sysroot(&self) -> Utf8PathBuf {
         Some(self.prefix.join(&self.target).join("sysroot")).filter(|dir| dir.exists()).unwrap_or_else(|| "/".into())
+    }
+
+    /// The flag that makes clang use it.
+    pub fn clang_flag(&self, machine: &Machine, clang: &Version) -> Result<String> {
+        Ok(match clang.major() {
+            16.. => format!("--gcc-install-dir={}", self.dir),
+            _ => format!("--gcc-toolchain={}", generated::gcc_prefix(machine, &self.dir)?),
+        })
     }
 
     /// Its C++ headers, if they are installed.

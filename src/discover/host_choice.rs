@@ -60,7 +60,7 @@ pub fn choose(machine: &Machine, toolkit: &Toolkit, command: &Invocation) -> Res
 }
 
 pub fn workshop<'a>(machine: &'a Machine, toolkit: &'a Toolkit, command: &Invocation, is_named: bool) -> Workshop<'a> {
-    let host_flags = toolchain_flags(command);
+    let host_flags = toolchain_flags(host_words(command));
     let is_allowed = command.has("-allow-unsupported-compiler");
     let wants_libcxx =
         host_flags.iter().rfind(|flag| flag.starts_with("-stdlib=")).is_some_and(|flag| flag == "-stdlib=libc++");
@@ -71,8 +71,8 @@ pub fn workshop<'a>(machine: &'a Machine, toolkit: &'a Toolkit, command: &Invoca
 }
 
 /// The command's flags that pick the host compiler's target or libraries, each as one word.
-fn toolchain_flags(command: &Invocation) -> Vec<String> {
-    let mut words = host_words(command).into_iter().map(|word| word.to_str_lossy().into_owned());
+pub fn toolchain_flags(words: Vec<Vec<u8>>) -> Vec<String> {
+    let mut words = words.into_iter().map(|word| word.to_str_lossy().into_owned());
     let mut flags = Vec::new();
     while let Some(word) = words.next() {
         let (name, value) = match word.split_once('=') {

@@ -112,17 +112,13 @@ impl Workshop<'_> {
         installs.sort_by_key(is_foreign);
         let has_chosen_sysroot = self.host_flags.iter().any(|flag| flag.starts_with("--sysroot"));
         let flags = |install: &GccInstall| {
-            let choice = if identity.version.major() >= 16 {
-                format!("--gcc-install-dir={}", install.dir)
-            } else {
-                format!("--gcc-toolchain={}", install.prefix)
-            };
+            let choice = install.clang_flag(self.machine, &identity.version).ok()?;
             let sysroot =
                 (is_foreign(install) && !has_chosen_sysroot).then(|| format!("--sysroot={}", install.sysroot()));
-            switch.iter().cloned().chain([choice]).chain(sysroot).collect()
+            Some(switch.iter().cloned().chain([choice]).chain(sysroot).collect())
         };
         crate::text::unique(
-            Some(switch.clone()).filter(|flags| !flags.is_empty()).into_iter().chain(installs.iter().map(flags)),
+            Some(switch.clone()).filter(|flags| !flags.is_empty()).into_iter().chain(installs.iter().filter_map(flags)),
         )
     }
 }

@@ -33,3 +33,8 @@ pub fn from_driver(machine: &Machine, name: &str) -> Option<Utf8PathBuf> {
         .map(|dir| dir.join(format!("lib{name}.so.1")))
         .find(|library| library.exists())
 }
+
+/// Where a prefix may keep its libraries.
+pub fn prefix_dirs(prefix: &Utf8Path) -> [Utf8PathBuf; 3] {
+    [multiarch_lib(prefix), prefix.join("lib64"), prefix.join("lib")]
+}

@@ -1,6 +1,7 @@
 //! Finds toolkits and compilers, and keeps the reason for each one passed over.
 
 pub mod cuda;
+pub mod cudnn;
 pub mod gcc_installs;
 pub mod host_candidates;
 pub mod host_choice;
@@ -9,11 +10,17 @@ pub mod installed;
 pub mod libraries;
 pub mod programs;
 pub mod python;
+pub mod rocm;
+pub mod rocm_install;
+pub mod root_record;
 pub mod toolkit;
+pub mod vulkan;
 
 use std::fmt::Display;
 
 use camino::Utf8PathBuf;
+
+use crate::error::{Error, Result};
 
 /// A place that was looked at.
 #[derive(Debug, Clone)]
@@ -29,6 +36,18 @@ impl<T> Candidate<T> {
     pub fn rejection(&self) -> Option<String> {
         self.found.as_ref().err().map(|why| format!("{} ({}): {why}", self.path, self.source))
     }
+}
+
+/// The first candidate that counts, with its source, or an error that lists the others.
+fn first_found<T>(candidates: impl Iterator<Item = Candidate<T>>, what: &str) -> Result<(T, String)> {
+    let mut rejections = Vec::new();
+    for candidate in candidates {
+        rejections.extend(candidate.rejection());
+        if let Ok(found) = candidate.found {
+            return Ok((found, candidate.source));
+        }
+    }
+    Err(Error::new(format!("no {what} found{}", itemized(rejections))))
 }
 
 /// An indented line for each item, to follow an error's first line.

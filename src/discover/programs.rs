@@ -40,21 +40,6 @@ pub fn conda(context: &Context) -> Option<Utf8PathBuf> {
     })
 }
 
-/// A program, then what each link on the way to it points at. Directories are resolved throughout.
-pub fn link_chain(program: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    let in_real_dir = |path: &Utf8Path| Some(files::parent(path).canonicalize_utf8().ok()?.join(path.file_name()?));
-    let mut next = Some(program.to_owned());
-    let mut previous: Option<Utf8PathBuf> = None;
-    let step = move || {
-        let path = next.take().or_else(|| {
-            previous.take().and_then(|link| Some(files::parent(&link).join(link.read_link_utf8().ok()?)))
-        })?;
-        previous = in_real_dir(&path);
-        previous.clone()
-    };
-    std::iter::from_fn(step).take(40)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -25,3 +25,18 @@ pub fn nvcc_wheels(site_packages: &Utf8Path) -> Vec<Utf8PathBuf> {
         .chain(Some(nvidia.join("cuda_nvcc")).filter(|dir| dir.exists()))
         .collect()
 }
+
+/// Each NVIDIA wheel's `lib`. Those that others load come first, so that their copies win.
+pub fn wheel_lib_dirs(site_packages: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let mut wheels = files::children(&site_packages.join("nvidia"));
+    let shared = files::versioned_children(&site_packages.join("nvidia"), "cu");
+    let first = |wheel: &Utf8PathBuf| {
+        shared
+            .iter()
+            .map(|dir| files::name(dir))
+            .chain(["nvjitlink", "cuda_runtime", "cuda_nvrtc", "cublas"])
+            .position(|name| name == files::name(wheel))
+    };
+    wheels.sort_by_key(|wheel| first(wheel).unwrap_or(usize::MAX));
+    wheels.into_iter().map(|wheel| wheel.join("lib")).filter(|dir| dir.exists()).collect()
+}

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::programs;
+use super::{programs, root_record};
 use crate::error::Result;
 use crate::probe::cache::stamp;
 use crate::probe::nvcc::Capabilities;
@@ -122,17 +122,10 @@ impl Toolkit {
             .into());
         }
         if programs::is_gpushim(program) {
-            return Err("it is gpushim itself".into());
+            return Self::of(machine, &root_record::stands_for(program, |record| record.nvcc)?);
         }
-        let mut flaw = None;
-        for compiler in programs::link_chain(program).filter_map(|path| real_compiler(machine, path)) {
-            match Self::around(files::parent(&compiler), compiler.clone()) {
-                Ok(toolkit) => return Ok(toolkit),
-                Err(why) => flaw = Some(why),
-            }
-        }
-        if let Some(flaw) = flaw {
-            return Err(flaw);
+        if let Some(compiler) = files::link_chain(program).find_map(|path| real_compiler(machine, path)) {
+            return Self::around(files::parent(&compiler), compiler.clone());
         }
         if programs::is_compiler_cache(program) {
             return Err("it is a compiler cache".into());
@@ -238,7 +231,7 @@ fn real_compiler(machine: &Machine, path: Utf8PathBuf) -> Option<Utf8PathBuf> {
         }
         _ => return None,
     };
-    wrapped.into_iter().filter_map(|top| top.join("bin/nvcc").canonicalize_utf8().ok()).find(has_profile)
+    wrapped.into_iter().filter_map(|top| Some(top.join("bin").canonicalize_utf8().ok()?.join("nvcc"))).find(has_profile)
 }
 
 /// The toolkits of one HPC SDK release, its default first.

@@ -8,10 +8,10 @@ use crate::args::Invocation;
 use crate::args::nvcc_queries::listed;
 use crate::discover::host_choice::{self, Host};
 use crate::discover::toolkit::Toolkit;
-use crate::error::Result;
-use crate::probe::Machine;
+use crate::error::{Doing, Result};
 use crate::probe::cache::stamp;
 use crate::probe::nvcc::Capabilities;
+use crate::probe::{self, Machine};
 
 pub const HOST_COMPILER: &str = "host-compiler";
 
@@ -27,6 +27,15 @@ pub struct CudaFacts {
     pub nvtx3: Option<Utf8PathBuf>,
     /// The `-I` directories that lead to the toolkit's own headers. Looked for only if those are being mended.
     pub toolkit_includes: Vec<Vec<u8>>,
+    /// `None` unless reproducible output is asked for.
+    pub reproducible: Option<Reproducible>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Reproducible {
+    /// The working directory.
+    pub directory: std::path::PathBuf,
+    pub has_seed: bool,
 }
 
 impl CudaFacts {
@@ -39,7 +48,16 @@ impl CudaFacts {
         let includes = toolkit.include_dirs();
         let nvtx3 = includes.iter().map(|dir| dir.join("nvtx3")).find(|dir| dir.join("nvToolsExt.h").exists());
         let is_mending = host.as_ref().is_some_and(|host| host.repairs.headers.is_some());
+        let reproducible = || {
+            let seed =
+                probe::nvcc::arity(machine, &toolkit.compiler, &toolkit.identity, &nvcc.version, "-frandom-seed")?;
+            Ok(Reproducible {
+                directory: std::env::current_dir().doing("find the working directory")?,
+                has_seed: seed.is_some(),
+            })
+        };
         Ok(Self {
+            reproducible: machine.settings.reproducible.then(reproducible).transpose()?,
             targets: TargetFacts::gather(machine, &nvcc)?,
             libraries: Libraries::gather(machine, &toolkit, host.as_ref(), command)?,
             nvtx3: nvtx3.filter(|_| !includes.iter().any(|dir| dir.join("nvToolsExt.h").exists())),

@@ -43,7 +43,12 @@ impl TargetFacts {
             },
             gpu_trouble: detection.trouble,
             default: default.map(|(list, dialect)| read(list, dialect)),
-            forced: machine.settings.force_arch.clone().map(|list| read(list, Dialect::Any)),
+            forced: machine
+                .settings
+                .force_arch
+                .as_ref()
+                .and_then(|list| super::forced_part(list, false))
+                .map(|list| read(list, Dialect::Any)),
         })
     }
 
@@ -51,6 +56,13 @@ impl TargetFacts {
     pub fn chosen(&self, unlisted: Request) -> Result<Fitted> {
         let listed = self.forced.clone().or_else(|| self.default.clone()).transpose()?;
         self.fit(&listed.map_or_else(|| vec![unlisted], |list| list.requests))
+    }
+
+    /// Bazel's outputs travel, so with no GPU they are portable. rules_cuda takes only the targets on its own list.
+    pub fn chosen_for_bazel(&self) -> Result<Fitted> {
+        let mut facts = self.clone();
+        facts.hardware.supported.retain(|arch| crate::arch::render::is_known_to_rules_cuda(*arch));
+        facts.chosen(if facts.hardware.gpus.is_empty() { Request::Portable } else { Request::Native })
     }
 
     pub fn fit(&self, requests: &[Request]) -> Result<Fitted> {

@@ -2,14 +2,20 @@
 
 use std::ffi::OsString;
 
+use camino::Utf8PathBuf;
+
+use crate::args::Invocation;
 use crate::args::nvcc::Parser;
 use crate::args::nvcc_queries::{Phase, phase};
 use crate::discover;
+use crate::discover::root_record::Record;
 use crate::error::Result;
 use crate::facts::cuda::CudaFacts;
 use crate::plan::{Applied, Plan};
+use crate::probe::cache::nvcc_can_name;
 use crate::probe::{self, Machine};
-use crate::rules::{self, AT_FILE};
+use crate::root;
+use crate::rules::{self, AT_FILE, TOOLKIT_ROOT};
 
 pub fn plan(machine: &Machine, arguments: &[OsString]) -> Result<Plan> {
     let (toolkit, _) = discover::cuda::choose(machine)?;
@@ -20,18 +26,41 @@ pub fn plan(machine: &Machine, arguments: &[OsString]) -> Result<Plan> {
     let arity = |name: &str| probe::nvcc::arity(machine, &toolkit.compiler, &toolkit.identity, &nvcc.version, name);
     let mut parser = Parser::new(&arity, machine.settings.allows(AT_FILE));
     let mut command = parser.parse(&machine.context, arguments)?;
-    let expanded = |file| Applied {
-        rule: AT_FILE,
-        reason: "nvcc does not read @files".into(),
-        is_notice: false,
-        removed: vec![file],
-        added: Vec::new(),
-    };
-    let mut changes: Vec<_> = parser.at_files.into_iter().map(expanded).collect();
+    let mut changes = super::at_file_notes(parser.at_files);
     if phase(&command) == Phase::Query {
         return Ok(Plan::new(&toolkit.compiler, command, changes));
     }
     let facts = CudaFacts::gather(machine, toolkit, nvcc, &command)?;
     changes.extend(rules::rewrite(rules::cuda::RULES, &mut command, &facts, &machine.settings)?);
-    Ok(Plan::new(&facts.toolkit.compiler, command, changes))
+    let root = root_to_report(machine, &facts, &command);
+    changes.extend(root.iter().map(|root| {
+        Applied::note(TOOLKIT_ROOT, format!("nvcc reports {root} as its toolkit, where tools find every part"))
+    }));
+    Ok(Plan { argv0: root.map(|root| root.join("bin/nvcc")), ..Plan::new(&facts.toolkit.compiler, command, changes) })
+}
+
+/// nvcc takes its toolkit from argv[0], and prints it under `-v`, which is how CMake and others learn of it.
+fn root_to_report(machine: &Machine, facts: &CudaFacts, command: &Invocation) -> Option<Utf8PathBuf> {
+    let toolkit = &facts.toolkit;
+    let is_native = facts.host.as_ref().is_none_or(|host| host.identity.cpu() == std::env::consts::ARCH)
+        && !command.has("-target-dir");
+    if !command.has_any(&["-v", "-dryrun"])
+        || !is_native
+        || !toolkit.compiler.starts_with(toolkit.bin())
+        || !machine.settings.allows(TOOLKIT_ROOT)
+    {
+        return None;
+    }
+    let is_for_toolkit =
+        |root: &&Utf8PathBuf| Record::read(root).is_ok_and(|record| record.nvcc.as_ref() == Some(&toolkit.compiler));
+    let is_cmakes_probe = || {
+        command.inputs().any(|input| {
+            ["__cmake_determine_cuda", "CMakeCUDACompilerId.cu"].iter().any(|name| input.text().ends_with(name))
+        })
+    };
+    let own = machine.root.as_ref().filter(is_for_toolkit).cloned();
+    own.or_else(|| {
+        is_cmakes_probe().then(|| root::cached(machine, &root::Contents::cuda(machine, toolkit)).ok()).flatten()
+    })
+    .filter(|root| nvcc_can_name(root))
 }

@@ -140,8 +140,7 @@ impl Cache {
             let fresh = probe.scratch.join("tree");
             std::fs::create_dir(&fresh).doing(format_args!("create {fresh}"))?;
             build(&fresh, probe)?;
-            let _ = std::fs::rename(&kept, probe.scratch.join("old"));
-            std::fs::rename(&fresh, &kept).doing(format_args!("create {kept}"))?;
+            files::swap_in(&fresh, &kept).doing(format_args!("create {kept}"))?;
             depend_on_tree(&kept, probe);
             Ok(kept)
         })

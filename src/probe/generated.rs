@@ -99,6 +99,15 @@ fn driver_functions(header: &str) -> BTreeSet<String> {
     names
 }
 
+/// A prefix with one GCC installation in it, for a clang that can be given only a prefix.
+pub fn gcc_prefix(machine: &Machine, install: &Utf8Path) -> Result<Utf8PathBuf> {
+    machine.cache.tree("gcc", install, |tree, _| {
+        let dir = tree.join("lib/gcc").join(files::name(files::parent(install)));
+        std::fs::create_dir_all(&dir).doing(format_args!("create {dir}"))?;
+        link(install, &dir.join(files::name(install)))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

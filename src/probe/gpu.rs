@@ -16,6 +16,8 @@ use crate::error::Result;
 use crate::version::Version;
 use crate::{files, text};
 
+/// The name that switches detection off, for builds that must not depend on the machine.
+pub const DETECTION: &str = "gpu-detection";
 pub const WSL_DRIVER_DIR: &str = "usr/lib/wsl/lib";
 /// Waking several GPUs with no persistence daemon takes seconds.
 const DRIVER_TIME: Duration = Duration::from_secs(15);
@@ -66,6 +68,9 @@ impl Detection {
 }
 
 pub fn detect(machine: &Machine) -> Result<Detection> {
+    if !machine.settings.allows(DETECTION) {
+        return Ok(Detection::default());
+    }
     let context = &machine.context;
     let wsl = machine.settings.system_path(WSL_DRIVER_DIR);
     let smi = context.which("nvidia-smi").or_else(|| Some(wsl.join("nvidia-smi")).filter(|path| path.exists()));

@@ -32,6 +32,7 @@ pub struct Identity {
     pub glibc: Option<Version>,
     /// The GCC release whose C++ library it uses. `None` for libc++, or no C++ headers at all.
     pub libstdcxx: Option<u32>,
+    pub has_cxx_headers: bool,
     /// The compiler proper, behind any driver or wrapper.
     pub backend: Option<Utf8PathBuf>,
     /// Changes when the compiler or its headers do.
@@ -99,6 +100,7 @@ pub fn read_identity(macros: &str, log: &str) -> Identity {
         glibc: dotted(&["__GLIBC__", "__GLIBC_MINOR__"]),
         libstdcxx: number("_GLIBCXX_RELEASE").map(|release| release.major()),
         backend: backend.and_then(|line| shlex::Shlex::new(line).next()).map(Into::into),
+        has_cxx_headers: number("__GLIBCXX__").or(number("_LIBCPP_VERSION")).is_some(),
         fingerprint: String::new(),
     }
 }

@@ -1,5 +1,6 @@
 //! Asks compilers and drivers, and remembers the answers.
 
+pub mod amd;
 pub mod cache;
 pub mod driver;
 pub mod generated;
@@ -26,13 +27,15 @@ pub struct Machine {
     pub context: Context,
     pub settings: Settings,
     pub cache: cache::Cache,
+    /// The root that the shim runs from, whose toolkits it stands for.
+    pub root: Option<camino::Utf8PathBuf>,
 }
 
 impl Machine {
     pub fn new(context: Context) -> Result<Self> {
         let settings = Settings::load(&context)?;
         let cache = cache::Cache::new(settings.cache_dir.clone().or_else(|| context.cache_home()), &context.executable);
-        Ok(Self { context, settings, cache })
+        Ok(Self { context, settings, cache, root: None })
     }
 
     /// A command whose answer is in English and owes nothing to the build that is running.

@@ -1,6 +1,7 @@
 //! Rules are pure functions from a command and facts to changes with reasons.
 
 pub mod cuda;
+pub mod hip;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -10,8 +11,12 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::plan::Applied;
 
-/// Applied while parsing, since a file's content has to be read before any rule can see it.
+/// These two are applied while parsing, since the other rules have to see what they bring in.
 pub const AT_FILE: &str = "at-file";
+pub const EXTRA_FLAGS: &str = "extra-flags";
+
+/// Applied to the finished plan.
+pub const TOOLKIT_ROOT: &str = "toolkit-root";
 
 pub type Changes = Result<Vec<Change>>;
 /// A rule's name and function.
@@ -52,6 +57,12 @@ impl Change {
         self
     }
 
+    /// Sets a variable, or with `None` removes it.
+    pub fn env(mut self, name: &str, value: Option<impl Into<OsString>>) -> Self {
+        self.env.push((name.into(), value.map(Into::into)));
+        self
+    }
+
     /// This change alone, or none if it would neither do nor say anything.
     pub fn if_any(self) -> Changes {
         let is_empty = !self.is_notice && self.replaced.is_empty() && self.appended.is_empty() && self.env.is_empty();
@@ -71,7 +82,12 @@ fn ensure(command: &Invocation, reason: impl Into<String>, args: impl IntoIterat
 }
 
 pub fn names() -> Vec<&'static str> {
-    crate::text::unique([AT_FILE].into_iter().chain(cuda::RULES.iter().map(|(name, _)| *name)))
+    crate::text::unique(
+        [EXTRA_FLAGS, AT_FILE, crate::probe::gpu::DETECTION, TOOLKIT_ROOT]
+            .into_iter()
+            .chain(cuda::RULES.iter().map(|(name, _)| *name))
+            .chain(hip::RULES.iter().map(|(name, _)| *name)),
+    )
 }
 
 /// A misspelt name would leave its rule on without a word.

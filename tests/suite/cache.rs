@@ -54,7 +54,7 @@ fn a_signal_in_a_probe_ends_gpushim_as_it_would_nvcc_and_leaves_nothing() {
     for (signal, status) in [("INT", "130"), ("TERM", "143"), ("KILL", "137")] {
         let lab = counting();
         let stop = format!(
-            "set -m; STALL=1 nvcc -c kernel.cu & until [ -s trials ]; do sleep 0.05; done; kill -{signal} $!; wait $! || echo $?"
+            "STALL=1 env --default-signal nvcc -c kernel.cu & until [ -s trials ]; do sleep 0.05; done; kill -{signal} $!; wait $! || echo $?"
         );
         assert_eq!(lab.prints(&stop), status);
         // Nothing can clean up after SIGKILL but the next call.

@@ -196,6 +196,11 @@ impl Lab {
         output
     }
 
+    /// The AMD code objects in a file.
+    pub fn amd_code(&self, file: &str) -> String {
+        self.prints(&format!(r"strings -a {file} | grep -oP 'amdhsa-+\Kgfx[\w:+-]+' | sort -u | xargs"))
+    }
+
     /// The machine code and the PTX that cuobjdump finds, as in `80 90 / 90`.
     pub fn code(&self, file: &str) -> String {
         let images = |kind| {

@@ -15,8 +15,12 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
         _ => Change::silent(format!("{what} ({}) passes a trial compile", host.source)),
     };
     let ccbin = Arg::option("-ccbin", &host.path);
-    if command.all("-ccbin").map(|(_, arg)| arg).eq([&ccbin]) {
-        return change.if_any();
+    let mut present: Vec<_> = command.all("-ccbin").collect();
+    match present.pop() {
+        Some((_, last)) if *last == ccbin => change,
+        Some((at, _)) => change.replace(at, [ccbin]),
+        None => change.append([ccbin]),
     }
-    change.remove(command.all("-ccbin").map(|(at, _)| at)).append([ccbin]).if_any()
+    .remove(present.into_iter().map(|(at, _)| at))
+    .if_any()
 }

@@ -1,9 +1,9 @@
 //! nvcc links its inputs, then `-Xlinker`, then `-l`. That parts `--whole-archive` and the like
 //! from the libraries they were meant for, so those libraries go through `-Xlinker` too.
 
-use crate::args::lists::{Style, pass_to, split, to_linker};
+use crate::args::lists::{Style, split, to_linker, to_tool};
 use crate::args::nvcc_queries::{Phase, is_versioned_library, linker_words, phase};
-use crate::args::{Arg, Invocation, Kind, os};
+use crate::args::{Arg, Invocation, Kind};
 use crate::facts::cuda::CudaFacts;
 use crate::rules::{Change, Changes};
 
@@ -63,7 +63,7 @@ fn is_positional(word: &[u8]) -> bool {
 
 /// The device linker still has to see an archive, for the relocatable code in it.
 fn to_both_linkers(word: &[u8]) -> Vec<Arg> {
-    [to_linker(word)].into_iter().chain((!word.ends_with(b".so")).then(|| pass_to("-Xnvlink", [os(word)]))).collect()
+    [to_linker(word)].into_iter().chain((!word.ends_with(b".so")).then(|| to_tool("-Xnvlink", word))).collect()
 }
 
 /// A library that nvcc links in any case.

@@ -22,6 +22,7 @@ mod linker_flags;
 mod native_arch;
 mod nvtx;
 mod optimization;
+mod reproducible;
 mod retarget;
 mod runtime_path;
 mod system_include;
@@ -63,4 +64,5 @@ pub const RULES: &[Rule<CudaFacts>] = &[
     ("library-names", library_names::apply),
     ("driver-stubs", driver_stubs::apply),
     ("runtime-path", runtime_path::apply),
+    ("reproducible", reproducible::apply),
 ];

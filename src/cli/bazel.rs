@@ -1,0 +1,11 @@
+//! `gpushim bazel`: what the Bazel module asks.
+
+use crate::error::{Error, Result};
+use crate::probe::Machine;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: &Machine, _: Args) -> Result<()> {
+    Err(Error::new("the Bazel module is not written yet"))
+}

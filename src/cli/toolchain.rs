@@ -1,0 +1,75 @@
+//! `gpushim toolchain`: what the CMake toolchain file asks.
+
+use serde_json::{Value, json};
+
+use crate::arch::dialects::{self, Dialect};
+use crate::arch::{Request, amd, render};
+use crate::args::{Arg, Invocation};
+use crate::discover::root_record::Record;
+use crate::discover::toolkit::Toolkit;
+use crate::discover::{self, host_candidates, host_choice};
+use crate::error::Result;
+use crate::facts::cuda_targets::TargetFacts;
+use crate::facts::hip::HipFacts;
+use crate::probe::Machine;
+use crate::root::{self, Contents};
+use crate::{report, text};
+
+/// Print the root, compilers and targets as JSON, for the CMake toolchain file
+#[derive(clap::Args)]
+pub struct Args {
+    /// The build's C++ compiler, which is made the host compiler if it works and none is named
+    #[arg(long)]
+    cxx: Option<String>,
+    /// A list to expand and fit to the toolkit, in place of the default CUDA targets
+    #[arg(long)]
+    cuda_archs: Option<String>,
+    /// The same for HIP
+    #[arg(long)]
+    hip_archs: Option<String>,
+}
+
+pub fn run(machine: &Machine, args: Args) -> Result<()> {
+    let contents = Contents::discover(machine)?;
+    let toolkit = discover::cuda::choose(machine).map(|(toolkit, _)| toolkit);
+    let compilers = (
+        contents.toolkit.as_ref().map(|toolkit| toolkit.compiler.clone()),
+        contents.rocm.as_ref().map(|rocm| rocm.compiler().to_owned()),
+    );
+    let own = machine
+        .root
+        .clone()
+        .filter(|root| Record::read(root).is_ok_and(|record| (record.nvcc, record.hipcc) == compilers));
+    let root = own.map_or_else(|| root::cached(machine, &contents), Ok)?;
+    // A project that does not use a vendor must not fail for it, so errors are part of the answer.
+    let part = |answer: Result<Value>| {
+        answer
+            .unwrap_or_else(|error| json!({"error": format!("{error}\n{}", error.fix.as_deref().unwrap_or_default())}))
+    };
+    let cuda = part(toolkit.and_then(|toolkit| cuda(machine, &toolkit, &args)));
+    report::print_json(&json!({"root": root, "cuda": cuda, "hip": part(hip(machine, &args))}))
+}
+
+fn cuda(machine: &Machine, toolkit: &Toolkit, args: &Args) -> Result<Value> {
+    let mut command = Invocation::default();
+    let is_named = host_candidates::preferred(machine, toolkit, &command).next().is_some_and(|first| first.is_named);
+    command.args.extend(args.cxx.iter().filter(|_| !is_named).map(|cxx| Arg::option("-ccbin", cxx)));
+    let host = host_choice::choose(machine, toolkit, &command)?;
+    let facts = TargetFacts::gather(machine, &toolkit.capabilities(machine)?)?;
+    let fitted = match args.cuda_archs.as_ref().filter(|_| facts.forced.is_none()) {
+        Some(list) => facts.fit(&dialects::parse(list, Dialect::WithPtx)?)?,
+        None => facts.chosen(Request::Native)?,
+    };
+    Ok(
+        json!({"host_compiler": host.path, "architectures": render::cmake(&fitted.targets), "notice": fitted.losses.join("; "), "library_dirs": text::join(toolkit.lib_dirs(), ";")}),
+    )
+}
+
+fn hip(machine: &Machine, args: &Args) -> Result<Value> {
+    let facts = HipFacts::gather(machine, discover::rocm::choose(machine)?.0, false, &Invocation::default())?;
+    let (targets, losses) = match args.hip_archs.as_ref().filter(|_| facts.forced.is_none()) {
+        Some(list) => facts.hardware.fit(&amd::parse(list)?)?,
+        None => facts.chosen()?,
+    };
+    Ok(json!({"rocm": facts.rocm.top, "architectures": text::join(targets, ";"), "notice": losses.join("; ")}))
+}

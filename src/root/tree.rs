@@ -1,0 +1,214 @@
+//! What a root holds, as data.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Contents, HIP_CLANG};
+use crate::discover::libraries::{self, DRIVER_LIBRARIES};
+use crate::discover::root_record::{self, FORMAT, Record};
+use crate::discover::toolkit::{Layout, Toolkit, target_dirs};
+use crate::error::{Doing, Result};
+use crate::files;
+use crate::probe::{Machine, generated};
+
+/// Conda and Debian keep these among many other programs.
+const TOOLS: &[&str] = &[
+    "__nvcc_device_query",
+    "bin2c",
+    "cicc",
+    "compute-sanitizer",
+    "crt",
+    "cu++filt",
+    "cuda-gdb",
+    "cudafe++",
+    "cuobjdump",
+    "fatbinary",
+    "ncu",
+    "nsys",
+    "nvdisasm",
+    "nvlink",
+    "nvprof",
+    "nvprune",
+    "ptxas",
+    "tileiras",
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Entry {
+    Link(Utf8PathBuf),
+    Text(String),
+    Copy(Utf8PathBuf),
+}
+
+/// Paths are relative to the root.
+#[derive(Debug, Default)]
+pub struct Tree {
+    pub entries: BTreeMap<Utf8PathBuf, Entry>,
+    pub record: Record,
+}
+
+impl Tree {
+    pub fn of(machine: &Machine, contents: &Contents) -> Self {
+        let nvcc = contents.toolkit.as_ref().map(|toolkit| toolkit.compiler.clone());
+        let hipcc = contents.rocm.as_ref().map(|rocm| rocm.compiler().to_owned());
+        let shims = [
+            ("nvcc", nvcc.is_some()),
+            ("hipcc", contents.rocm.as_ref().is_some_and(|rocm| rocm.hipcc.is_some())),
+            (HIP_CLANG, hipcc.is_some()),
+        ];
+        let mut tree =
+            Self { entries: BTreeMap::new(), record: Record { format: FORMAT, nvcc, hipcc, settings: None } };
+        for (name, _) in shims.into_iter().filter(|(_, is_wanted)| *is_wanted) {
+            tree.link(format!("bin/{name}"), &machine.context.executable);
+        }
+        if let Some(cudnn) = &contents.cudnn {
+            let named = |dir, prefix| {
+                files::children(dir).into_iter().filter(move |path| files::name(path).starts_with(prefix))
+            };
+            tree.link_all("include", named(&cudnn.include, "cudnn"));
+            tree.link_all("lib64", named(files::parent(&cudnn.library), "libcudnn"));
+        }
+        if let Some(toolkit) = &contents.toolkit {
+            tree.add_programs(toolkit);
+            tree.add_headers(toolkit);
+            tree.add_libraries(toolkit);
+            tree.add_stubs(machine, toolkit);
+        }
+        tree
+    }
+
+    /// The first entry at a path stays.
+    pub fn add(&mut self, path: impl Into<Utf8PathBuf>, entry: Entry) {
+        self.entries.entry(path.into()).or_insert(entry);
+    }
+
+    pub fn link(&mut self, path: impl Into<Utf8PathBuf>, target: impl Into<Utf8PathBuf>) {
+        self.add(path, Entry::Link(target.into()));
+    }
+
+    fn link_all(&mut self, dir: &str, targets: impl IntoIterator<Item = Utf8PathBuf>) {
+        for target in targets.into_iter().filter(|target| target.exists()) {
+            self.link(Utf8Path::new(dir).join(files::name(&target)), target);
+        }
+    }
+
+    fn add_programs(&mut self, toolkit: &Toolkit) {
+        let usr_bin = (toolkit.layout == Layout::Debian).then(|| files::parent(&toolkit.include).join("bin"));
+        for dir in [toolkit.bin()].into_iter().chain(usr_bin) {
+            self.link_all("bin", TOOLS.iter().map(|tool| dir.join(tool)));
+        }
+        self.link_all("nvvm", files::children(&toolkit.top.join("nvvm")));
+        self.link("nvvm/libdevice", files::parent(&toolkit.libdevice));
+        self.link_all("", ["version.json", "version.txt", "extras"].map(|name| toolkit.top.join(name)));
+        self.add("bin/nvcc.profile", Entry::Text(profile(toolkit)));
+        for (name, target) in [("include", "../../include"), ("lib", "../../lib64")] {
+            self.link(format!("targets/{}/{name}", target_dirs()[0]), target);
+        }
+        self.link("lib", "lib64");
+    }
+
+    /// g++ knows nothing of `cccl/` and `nvtx3/`, so what is in them is put at the top too.
+    fn add_headers(&mut self, toolkit: &Toolkit) {
+        let dirs = [toolkit.include_dirs(), vec![toolkit.top.join("include")]].concat();
+        let dirs: Vec<_> = dirs
+            .into_iter()
+            .filter(|dir| toolkit.layout != Layout::Conda || !dir.starts_with(toolkit.top.join("include")))
+            .collect();
+        for dir in &dirs {
+            self.link_all("include", toolkit.headers_in(dir));
+        }
+        // Conda has NVTX outside the folder for the target.
+        self.link_all("include", [toolkit.top.join("include/nvtx3")]);
+        for dir in &dirs {
+            self.link_all("include", files::children(&dir.join("cccl")));
+            let is_legacy = |path: &Utf8PathBuf| {
+                ["nvToolsExt", "nvtxDetail"].iter().any(|prefix| files::name(path).starts_with(prefix))
+            };
+            self.link_all("include", files::children(&dir.join("nvtx3")).into_iter().filter(is_legacy));
+        }
+    }
+
+    fn add_libraries(&mut self, toolkit: &Toolkit) {
+        for dir in toolkit.lib_dirs() {
+            self.link_all("lib64", toolkit.libraries_in(&dir).into_iter().filter(|path| files::name(path) != "stubs"));
+        }
+        let plain_name = |(path, entry): (&Utf8PathBuf, &Entry)| {
+            Some((format!("{}.so", path.as_str().strip_prefix("lib64/")?.split_once(".so.")?.0), entry.clone()))
+        };
+        for (name, entry) in self.entries.iter().rev().filter_map(plain_name).collect::<Vec<_>>() {
+            self.add(format!("lib64/{name}"), entry);
+        }
+        // NVTX 3 needs no library, so an empty linker script serves the builds that look for one.
+        if self.entries.contains_key(Utf8Path::new("include/nvToolsExt.h")) {
+            self.add("lib64/libnvToolsExt.so", Entry::Text("INPUT(-ldl)\n".into()));
+        }
+    }
+
+    fn add_stubs(&mut self, machine: &Machine, toolkit: &Toolkit) {
+        self.link_all("lib64/stubs", files::children(&toolkit.stubs()));
+        if !libraries::is_linkable(&[toolkit.stubs()], "cuda") {
+            let compiler = ["cc", "gcc", "c++", "clang"].iter().find_map(|name| machine.context.which(name));
+            if let Some(Ok(stub)) =
+                compiler.map(|compiler| generated::driver_stub(machine, &toolkit.include.join("cuda.h"), &compiler))
+            {
+                self.add("lib64/stubs/libcuda.so", Entry::Copy(stub));
+            }
+        }
+        for name in DRIVER_LIBRARIES {
+            libraries::from_driver(machine, name)
+                .into_iter()
+                .for_each(|library| self.link(format!("lib64/stubs/lib{name}.so"), library));
+        }
+    }
+
+    /// The record also lists the entries, which tells them from files that others put in the root.
+    pub fn record_text(&self) -> String {
+        let kind = |entry: &Entry| if matches!(entry, Entry::Link(_)) { "link" } else { "file" };
+        let mut json = serde_json::json!(self.record);
+        json["entries"] = self.entries.iter().map(|(path, entry)| (path.to_string(), kind(entry))).collect();
+        format!("{json:#}\n")
+    }
+
+    /// Writes into an empty directory.
+    pub fn write(&self, root: &Utf8Path) -> Result<()> {
+        let record = (&Utf8PathBuf::from(root_record::FILE), &Entry::Text(self.record_text()));
+        for (path, entry) in [record].into_iter().chain(&self.entries) {
+            let path = root.join(path);
+            let written = std::fs::create_dir_all(files::parent(&path)).and_then(|()| match entry {
+                Entry::Link(target) => std::os::unix::fs::symlink(target, &path),
+                Entry::Text(text) => std::fs::write(&path, text),
+                Entry::Copy(source) => std::fs::copy(source, &path).map(|_| ()),
+            });
+            written.doing(format_args!("write {path}"))?;
+        }
+        Ok(())
+    }
+}
+
+/// Makes the root nvcc's `TOP`. The headers are still the toolkit's own, so that a compile sees
+/// them exactly as it would without the root.
+fn profile(toolkit: &Toolkit) -> String {
+    let include = if toolkit.layout == Layout::Debian || toolkit.include_is_unknown_to_nvcc() {
+        "$(TOP)/include"
+    } else {
+        toolkit.include.as_str()
+    };
+    let cicc = if toolkit.top.join("nvvm/bin/cicc").exists() { "nvvm/bin" } else { "bin" };
+    let cccl = toolkit
+        .include
+        .join("cccl")
+        .exists()
+        .then(|| format!("SYSTEM_INCLUDES += \"-isystem\" \"{include}/cccl\" $(_SPACE_)\n"));
+    format!(
+        "TOP = $(_HERE_)/..
+CICC_PATH = $(TOP)/{cicc}
+NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
+LD_LIBRARY_PATH += $(TOP)/lib64:
+PATH += $(CICC_PATH):$(_HERE_):
+INCLUDES += \"-I{include}\" $(_SPACE_)
+{}LIBRARIES =+ $(_SPACE_) \"-L$(TOP)/lib64/stubs\" \"-L$(TOP)/lib64\"
+",
+        cccl.unwrap_or_default()
+    )
+}

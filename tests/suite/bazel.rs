@@ -1,0 +1,1 @@
+//! The Bazel module, under real Bazel.

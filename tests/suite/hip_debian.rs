@@ -1,0 +1,113 @@
+//! The real hipcc.
+
+use crate::support::*;
+
+fn built(lab: &Lab, command: &str) -> (String, usize) {
+    let output = lab.ok(&format!("{command} -c kernel.hip"));
+    assert_eq!(output.err.lines().count(), output.notices().len(), "{}", output.err);
+    (lab.amd_code("kernel.o"), output.notices().len())
+}
+
+/// A machine with these `gfx_target_version`s in its topology, after the CPU's node.
+fn with_gpus(versions: &[u32]) -> Lab {
+    let lab = Lab::bare();
+    for (node, version) in [0].iter().chain(versions).enumerate() {
+        lab.write(
+            &format!("system/sys/class/kfd/kfd/topology/nodes/{node}/properties"),
+            format!("simd_count 4\ngfx_target_version {version}\n"),
+        );
+    }
+    lab.ok("ln -s /usr system/");
+    lab.var("GPUSHIM_SYSTEM_ROOT", "system")
+}
+
+#[test]
+fn the_topology_decides_unless_a_list_does() {
+    let mut lab = with_gpus(&[90010, 100300, 110000]);
+    assert_eq!(built(&lab, "hipcc --offload-arch native"), ("gfx1030 gfx90a".into(), 1));
+    assert_eq!(lab.prints("ROCR_VISIBLE_DEVICES=2,1 HIP_VISIBLE_DEVICES=1 gpushim arch --format hip"), "gfx1030");
+    for (name, list) in [
+        ("HCC_AMDGPU_TARGET", "gfx900"),
+        ("AMDGPU_TARGETS", "gfx906"),
+        ("GPU_TARGETS", "gfx908"),
+        ("PYTORCH_ROCM_ARCH", "gfx90c;gfx1031"),
+        ("GPUSHIM_HIP_ARCH", "gfx90a:xnack+"),
+    ] {
+        lab = lab.var(name, list);
+        assert_eq!(lab.prints("gpushim arch --format hip"), list);
+    }
+    assert_eq!(built(&lab, "hipcc"), ("gfx90a:xnack+".into(), 0));
+    assert_eq!(built(&lab, "GPUSHIM_FORCE_ARCH='86;gfx1030' hipcc --offload-arch=gfx906"), ("gfx1030".into(), 0));
+}
+
+#[test]
+fn with_no_gpu_there_is_a_default_and_no_traceback() {
+    let lab = with_gpus(&[]);
+    assert_eq!(built(&lab, "hipcc"), ("gfx90a".into(), 1));
+    assert_eq!(lab.ok("hipcc --version").err, "");
+    lab.write("system/sys/class/kfd/kfd/topology/nodes/1/properties", "garbage");
+    assert_has(&lab.ok("gpushim arch --format hip").err, &["cannot read", "nodes/1", "gfx90a"]);
+}
+
+#[test]
+fn targets_are_seen_wherever_they_are_named() {
+    let lab = Lab::bare();
+    lab.write("args.rsp", "--offload-arch=gfx906,gfx942\r\n");
+    assert_eq!(
+        built(&lab, "HIPCC_COMPILE_FLAGS_APPEND='-DA --offload-arch=gfx908' hipcc @args.rsp"),
+        ("gfx906 gfx908".into(), 1)
+    );
+    lab.fails("hipcc --offload-arch=gfx1100 -c kernel.hip", &["cannot build for gfx1100", "fix: "]);
+    lab.fails("PYTORCH_ROCM_ARCH=gfx9 hipcc -c kernel.hip", &["PYTORCH_ROCM_ARCH", "`gfx9`"]);
+}
+
+#[test]
+fn nvcc_on_path_stale_variables_and_hardening_flags_do_no_harm() {
+    let lab = Lab::with("cu132").var("GPUSHIM_HIP_ARCH", "gfx90a");
+    let stale = "ROCM_PATH=/gone HIP_PATH=/gone HIP_CLANG_PATH=/gone DEVICE_LIB_PATH=/gone";
+    let flags = "-Werror -fcf-protection=full -fzero-call-used-regs=all -fstack-protector-strong";
+    assert_has(
+        &lab.prints(&format!("{stale} hipcc {flags} $REPO/kernels/saxpy.cu -o app; readelf -n app; ./app")),
+        &["host side ok"],
+    );
+    assert_eq!(lab.amd_code("app"), "gfx90a");
+    assert_eq!(
+        lab.prints(&format!(
+            "{stale} gpushim run -- gpushim run -- sh -c 'echo ${{ROCM_PATH-none}} ${{HIP_PATH-none}} $HIP_PLATFORM'"
+        )),
+        "none none amd"
+    );
+}
+
+#[test]
+fn a_gcc_with_no_cxx_headers_is_passed_over() {
+    let lab = Lab::bare().var("GPUSHIM_HIP_ARCH", "gfx90a");
+    lab.ok("mkdir -p gcc/lib/gcc/x86_64-linux-gnu/99; touch $_/crtbegin.o");
+    let command = "hipcc --gcc-toolchain=$PWD/gcc kernel.hip main.cpp -o app";
+    lab.fails(&format!("GPUSHIM_DISABLE=gcc-install {command}"), &["file not found"]);
+    lab.ok(&format!("{command}; ./app"));
+}
+
+#[test]
+fn nvidias_platform_goes_through_the_nvcc_shim() {
+    let lab = Lab::with("cu132").var("HIP_PLATFORM", "nvidia");
+    lab.ok("hipcc -arch=sm_60 -c kernel.cu");
+    assert_eq!(lab.code("kernel.o"), "75 / 75");
+}
+
+#[test]
+fn extra_flags_are_settings_for_both_compilers() {
+    let lab = Lab::with("cu132");
+    lab.write("shim/gpushim.toml", "hipcc_append_flags = ['-DA=a b']\nnvcc_prepend_flags = \"'-DA=a b' -DB=1\"");
+    for compiler in ["hipcc --offload-arch=gfx90a", "nvcc"] {
+        assert_has(&lab.prints(&format!("echo 'is A' >a.cpp; {compiler} -E a.cpp")), &["is a b"]);
+    }
+}
+
+#[test]
+fn a_root_drives_clang_and_warm_starts_nothing_else() {
+    let lab = Lab::bare().var("GPUSHIM_HIP_ARCH", "gfx1030");
+    assert_eq!(built(&lab, "gpushim install root; root/bin/hipclang++ -Werror"), ("gfx1030".into(), 0));
+    let calls = lab.prints("strace -o calls -e trace=%process root/bin/hipcc -c kernel.hip; head -2 calls");
+    assert!(calls.lines().nth(1).unwrap().starts_with("execve(\"/usr/bin/hipcc\""), "{calls}");
+}
