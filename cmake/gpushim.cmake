@@ -90,6 +90,23 @@ function(_gpushim_on_link_directories variable access value)
   set(${variable} "${kept}" PARENT_SCOPE)
 endfunction()
 
+# A cache outside the shim would not see a changed GPU, toolkit or setting, so the shim runs it after the rewrite.
+macro(_gpushim_move_cache_inside variable)
+  set(_launcher "$ENV{${variable}}")
+  if(DEFINED ${variable})
+    set(_launcher "${${variable}}")
+  endif()
+  if(_launcher MATCHES "^([^;]*/)?s?ccache$")
+    set(${variable} "${CMAKE_COMMAND};-E;env;GPUSHIM_LAUNCHER=${_launcher}" PARENT_SCOPE)
+  endif()
+endmacro()
+
+function(_gpushim_on_launcher variable access)
+  if(access STREQUAL "MODIFIED_ACCESS")
+    _gpushim_move_cache_inside(${variable})
+  endif()
+endfunction()
+
 # A project that enables a language which this machine cannot build gets the reason, not a bare "not found".
 function(_gpushim_on_missing_compiler variable access value file)
   if(file MATCHES "CMakeDetermine(CUDA|HIP)Compiler.cmake$" AND NOT value)
@@ -130,6 +147,8 @@ function(_gpushim_configure)
   _gpushim_field(root "${json}" root)
 
   foreach(language CUDA HIP)
+    _gpushim_move_cache_inside(CMAKE_${language}_COMPILER_LAUNCHER)
+    variable_watch(CMAKE_${language}_COMPILER_LAUNCHER _gpushim_on_launcher)
     string(TOLOWER ${language} vendor)
     _gpushim_field(error "${json}" ${vendor} error)
     if(error)

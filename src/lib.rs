@@ -2,15 +2,20 @@
 
 mod arch;
 mod args;
+mod caches;
 mod cli;
 mod config;
 mod context;
 mod discover;
+mod doctor;
 mod error;
 mod exec;
 mod exported;
 mod facts;
 mod files;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+mod images;
 mod plan;
 mod planner;
 mod probe;
@@ -20,6 +25,7 @@ mod rules;
 mod selftest;
 mod setup;
 mod text;
+mod threads;
 mod version;
 
 /// Runs gpushim with this process's arguments and environment.

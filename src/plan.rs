@@ -36,6 +36,20 @@ pub struct Plan {
     /// Variables to set, or with `None` to remove.
     pub env: BTreeMap<String, Option<OsString>>,
     pub changes: Vec<Applied>,
+    /// What the command does, for threads and compiler caches.
+    pub work: Work,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Work {
+    /// The programs and libraries that shape the output. Empty unless this is a compile.
+    pub tools: Vec<Utf8PathBuf>,
+    /// Whether a compiler cache could serve it.
+    pub is_cacheable: bool,
+    /// How many threads nvcc could keep busy. Below 2 it is given none.
+    pub parallelism: usize,
+    /// Set when this is ccache's look at a source: the file that it will read.
+    pub summary_for_ccache: Option<OsString>,
 }
 
 impl Plan {
@@ -46,6 +60,7 @@ impl Plan {
             arguments: command.args.into_iter().flat_map(|arg| arg.words).collect(),
             env: command.env,
             changes,
+            work: Work::default(),
         }
     }
 

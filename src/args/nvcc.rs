@@ -104,6 +104,11 @@ impl<'a> Parser<'a> {
     }
 }
 
+/// What the flag variables add to any command.
+pub fn ambient_command(context: &Context) -> Result<Invocation> {
+    Parser::new(&|name| Ok(super::nvcc_options::tabled(name, (0, 0)).flatten()), false).parse(context, &[])
+}
+
 /// `-O` and `-Werror` take a value in nvcc and none in GCC. The next word tells which was meant.
 fn is_gcc_flag_without_value(word: &OsStr, next: Option<&[u8]>) -> bool {
     let next = next.unwrap_or(b"-");

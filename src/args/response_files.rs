@@ -9,6 +9,8 @@ use crate::files;
 /// nvcc's own limit.
 const DEPTH_LIMIT: usize = 15;
 const TOTAL_BYTES_LIMIT: usize = 4 << 20;
+/// More than a command line can hold.
+const WORD_LIMIT: usize = 200_000;
 const READ_LIMIT: usize = 10_000;
 
 pub type Tokenizer = fn(&[u8]) -> Result<Vec<OsString>>;
@@ -18,6 +20,7 @@ pub struct ResponseFiles {
     open: Vec<PathBuf>,
     bytes_read: usize,
     reads: usize,
+    words_read: usize,
 }
 
 impl ResponseFiles {
@@ -44,6 +47,12 @@ impl ResponseFiles {
         }
         if bytes.contains(&0) {
             return Err(Error::new(format!("{shown} holds a NUL byte")).fix("save it as UTF-8"));
+        }
+        self.words_read += bytes.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).count();
+        if self.words_read > WORD_LIMIT {
+            return Err(Error::new(format!(
+                "{shown} is past the limit of {WORD_LIMIT} words for one command's options files"
+            )));
         }
         self.open.push(identity);
         tokenize(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).map_err(|error| error.within(shown))

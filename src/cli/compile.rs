@@ -6,9 +6,11 @@ use std::process::ExitCode;
 use crate::context::Context;
 use crate::discover::root_record;
 use crate::error::{Error, Result};
+use crate::plan::Plan;
 use crate::planner::{self, Compiler};
 use crate::probe::{Machine, PROBING};
-use crate::{exec, setup};
+use crate::threads::{self, Claim};
+use crate::{caches, exec, setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,5 +29,17 @@ pub fn run(compiler: Compiler, arguments: &[OsString], sets_up: bool) -> Result<
     if sets_up && compiler == Compiler::Nvcc {
         setup::ensure_toolkit(&machine)?;
     }
-    exec::run(&planner::plan(&machine, compiler, arguments)?, machine.settings.log)
+    let (plan, claim) = prepare(&machine, compiler, arguments)?;
+    match &plan.work.summary_for_ccache {
+        Some(output) => caches::summary::write(&machine, &plan, output).map(|()| ExitCode::SUCCESS),
+        None => exec::run(&plan, machine.settings.log, claim),
+    }
+}
+
+/// The plan as it will run, and the cores claimed for it.
+pub fn prepare(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Result<(Plan, Claim)> {
+    let mut plan = planner::plan(machine, compiler, arguments)?;
+    caches::launcher::wrap(machine, compiler, &mut plan)?;
+    let claim = threads::claim(machine, &mut plan);
+    Ok((plan, claim))
 }

@@ -33,5 +33,5 @@ pub fn variables(machine: &Machine, options: Options) -> Result<Variables> {
     if contents.toolkit.is_none() && contents.rocm.is_none() && machine.settings.log != Log::Quiet {
         report::notice("no CUDA toolkit and no ROCm found; `gpushim doctor` says more");
     }
-    environment::variables(machine, &contents, options)
+    environment::variables(machine, &contents, options, crate::caches::fingerprint::for_outer_sccache(machine))
 }

@@ -2,10 +2,14 @@
 
 mod arch;
 mod bazel;
+mod check;
 mod compile;
+mod completions;
+mod doctor;
 mod env;
 mod explain;
 mod install;
+mod list;
 mod run;
 mod selftest;
 mod setup;
@@ -15,7 +19,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::context::Context;
 use crate::discover::root_record;
@@ -50,9 +54,15 @@ enum Command {
     /// Remove a root that `install` wrote
     Uninstall(install::Args),
     Toolchain(toolchain::Args),
+    Completions(completions::Args),
+    /// Print the manual page, in roff
+    Man,
     #[command(hide = true)]
     Bazel(bazel::Args),
     Arch(arch::Args),
+    List(list::Args),
+    Doctor(doctor::Args),
+    Check(check::Args),
     Setup(setup::Args),
     Selftest(selftest::Args),
 }
@@ -63,6 +73,10 @@ pub fn dispatch(words: &[OsString]) -> Result<ExitCode> {
     let sets_up = first == "--setup";
     if let Some(compiler) = compiler_at(0) {
         return compile::run(compiler, &words[1..], false);
+    }
+    if words.first().is_some_and(|program| Path::new(program).ends_with(crate::root::FINGERPRINT)) {
+        let fingerprint = crate::caches::fingerprint::of_program(Machine::new(Context::current()?)?, first)?;
+        return report::print(fingerprint).map(|()| ExitCode::SUCCESS);
     }
     let at = if sets_up { 2 } else { 1 };
     if let Some(compiler) = words.get(at).and_then(|word| Compiler::named(word)) {
@@ -93,6 +107,11 @@ pub fn dispatch(words: &[OsString]) -> Result<ExitCode> {
         Command::Uninstall(args) => install::uninstall(args)?,
         Command::Toolchain(args) => toolchain::run(&machine, args)?,
         Command::Bazel(args) => bazel::run(&machine, args)?,
+        Command::List(args) => list::run(&machine, args)?,
+        Command::Doctor(args) => return doctor::run(&machine, args),
+        Command::Check(args) => return check::run(&machine, args),
+        Command::Completions(args) => completions::script(args, Cli::command())?,
+        Command::Man => completions::manual(Cli::command())?,
         Command::Explain(args) => explain::run(&machine, args)?,
         Command::Arch(args) => arch::run(&machine, args)?,
         Command::Setup(args) => setup::run(&machine, args)?,

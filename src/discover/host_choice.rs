@@ -5,8 +5,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::host_candidates::{self, HostCandidate, cpu_in_name, cxx_driver};
 use super::host_repair::{Repairs, Workshop};
-use super::itemized;
-use super::toolkit::{Layout, Toolkit};
+use super::toolkit::Toolkit;
+use super::{itemized, packages};
 use crate::args::nvcc_queries::host_words;
 use crate::args::{Arg, Invocation};
 use crate::error::{Error, Result};
@@ -22,6 +22,8 @@ pub struct Host {
     pub source: String,
     pub identity: Identity,
     pub repairs: Repairs,
+    /// Each compiler that was tried before it, and why it failed.
+    pub rejections: Vec<String>,
     /// A compiler that was named and passed over, and why.
     pub replaces: Option<String>,
     /// Why it is expected to fail, if it is kept all the same.
@@ -124,6 +126,7 @@ impl Search<'_> {
                             identity,
                             repairs,
                             replaces: self.replaces.take(),
+                            rejections: std::mem::take(&mut self.rejections),
                             ..host_at(path, candidate)
                         }));
                     }
@@ -167,53 +170,11 @@ impl Search<'_> {
             Some(cpu) => {
                 format!("install a g++ for {cpu} that this toolkit supports, and the toolkit's files for that CPU")
             }
-            None => install_command(self.workshop.machine, self.workshop.toolkit),
+            None => packages::install_host_compiler(self.workshop.machine, self.workshop.toolkit),
         }
     }
 }
 
 fn host_at(path: &Utf8Path, candidate: &HostCandidate) -> Host {
     Host { path: path.into(), cxx_driver: cxx_driver(path), source: candidate.source.clone(), ..Host::default() }
-}
-
-/// The newest GCC that the toolkit's own check lets through.
-pub fn newest_supported_gcc(toolkit: &Toolkit) -> Option<u32> {
-    let header = std::fs::read_to_string(toolkit.include.join("crt/host_config.h")).ok()?;
-    Some(crate::version::Version::after("gcc versions later than ", &header)?.major())
-}
-
-/// The command that installs a host compiler for this toolkit on this system.
-pub fn install_command(machine: &Machine, toolkit: &Toolkit) -> String {
-    let gcc = newest_supported_gcc(toolkit).unwrap_or(12);
-    let conda_package = format!("gxx_linux-{}={gcc}", if cfg!(target_arch = "aarch64") { "aarch64" } else { "64" });
-    if toolkit.layout == Layout::Conda {
-        let conda = super::programs::conda(&machine.context)
-            .map_or_else(|| "conda".into(), |path| files::name(&path).to_owned());
-        return crate::text::shell_line([
-            &conda,
-            "install",
-            "-y",
-            "-p",
-            toolkit.top.as_str(),
-            "-c",
-            "conda-forge",
-            &conda_package,
-        ]);
-    }
-    let release = std::fs::read_to_string(machine.settings.system_path("etc/os-release")).unwrap_or_default();
-    let is = |names: &[&str]| {
-        release.lines().filter(|line| line.starts_with("ID")).any(|line| names.iter().any(|name| line.contains(name)))
-    };
-    match () {
-        // Each release has only some versions, so take the newest that fits.
-        _ if is(&["debian", "ubuntu"]) => format!(
-            "for v in {}; do sudo apt-get install -y g++-$v && break; done",
-            crate::text::join((gcc.saturating_sub(3)..=gcc).rev(), " ")
-        ),
-        _ if is(&["rhel", "centos"]) => format!("sudo dnf install gcc-toolset-{gcc}-gcc-c++"),
-        _ if is(&["fedora"]) => format!("sudo dnf install gcc{gcc}-c++"),
-        _ if is(&["suse"]) => format!("sudo zypper install gcc{gcc}-c++"),
-        _ if is(&["arch"]) => format!("sudo pacman -S gcc{gcc}"),
-        _ => format!("conda install -c conda-forge {conda_package}"),
-    }
 }

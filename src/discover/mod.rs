@@ -8,6 +8,7 @@ pub mod host_choice;
 pub mod host_repair;
 pub mod installed;
 pub mod libraries;
+pub mod packages;
 pub mod programs;
 pub mod python;
 pub mod rocm;

@@ -90,10 +90,12 @@ fn device_libs(machine: &Machine, top: &Utf8Path, clang: &Utf8Path) -> Option<Ut
     // The wheels' development tree has only some of the files.
     let core = (files::name(top) == "_rocm_sdk_devel").then(|| top.with_file_name("_rocm_sdk_core/lib/llvm"));
     let homes = core.into_iter().chain([top.to_owned(), top.join("lib/llvm")]).chain(libraries::prefix_dirs(top));
-    let resource_dirs = super::lazily(|| {
-        let llvm = clang.canonicalize_utf8().map(|clang| files::parent(files::parent(&clang)).to_owned());
-        llvm.map(|llvm| files::versioned_children(&llvm.join("lib/clang"), "")).unwrap_or_default()
-    });
+    let resource_dirs = super::lazily(|| resource_home(clang)).flat_map(|home| files::versioned_children(&home, ""));
     let homes = homes.chain(resource_dirs.flat_map(|dir| [dir.join("lib"), dir]));
     named.chain(homes.map(|home| home.join("amdgcn/bitcode"))).find(|dir| has_device_libs(dir))
+}
+
+/// The `lib/clang` of a clang's own installation.
+pub fn resource_home(clang: &Utf8Path) -> Option<Utf8PathBuf> {
+    Some(files::parent(files::parent(&clang.canonicalize_utf8().ok()?)).join("lib/clang"))
 }

@@ -1,7 +1,6 @@
 //! A CUDA toolkit's parts, whatever its layout.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
 
 use super::{programs, root_record};
 use crate::error::Result;
@@ -72,8 +71,7 @@ const DEBIAN_LIBRARIES: &[&str] = &[
     "libnvvm",
 ];
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Layout {
     #[default]
     System,
@@ -81,6 +79,18 @@ pub enum Layout {
     Conda,
     Wheel,
     HpcSdk,
+}
+
+impl std::fmt::Display for Layout {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::System => "NVIDIA's",
+            Self::Debian => "Debian's",
+            Self::Conda => "conda",
+            Self::Wheel => "wheel",
+            Self::HpcSdk => "HPC SDK",
+        })
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

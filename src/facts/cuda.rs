@@ -4,11 +4,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cuda_libraries::Libraries;
 use super::cuda_targets::TargetFacts;
+use crate::arch::{Target, gencode};
 use crate::args::Invocation;
-use crate::args::nvcc_queries::listed;
+use crate::args::nvcc_queries::{cuda_sources, links_device_code, listed};
 use crate::discover::host_choice::{self, Host};
 use crate::discover::toolkit::Toolkit;
 use crate::error::{Doing, Result};
+use crate::images;
 use crate::probe::cache::stamp;
 use crate::probe::nvcc::Capabilities;
 use crate::probe::{self, Machine};
@@ -27,6 +29,8 @@ pub struct CudaFacts {
     pub nvtx3: Option<Utf8PathBuf>,
     /// The `-I` directories that lead to the toolkit's own headers. Looked for only if those are being mended.
     pub toolkit_includes: Vec<Vec<u8>>,
+    /// The targets of each relocatable object in a link that names none.
+    pub linked_targets: Vec<Vec<Target>>,
     /// `None` unless reproducible output is asked for.
     pub reproducible: Option<Reproducible>,
 }
@@ -58,6 +62,7 @@ impl CudaFacts {
         };
         Ok(Self {
             reproducible: machine.settings.reproducible.then(reproducible).transpose()?,
+            linked_targets: linked_targets(command),
             targets: TargetFacts::gather(machine, &nvcc)?,
             libraries: Libraries::gather(machine, &toolkit, host.as_ref(), command)?,
             nvtx3: nvtx3.filter(|_| !includes.iter().any(|dir| dir.join("nvToolsExt.h").exists())),
@@ -75,4 +80,19 @@ fn toolkit_includes(toolkit: &Toolkit, command: &Invocation) -> Vec<Vec<u8>> {
     let mut dirs = listed(command, "-I");
     dirs.retain(|dir| str::from_utf8(dir).is_ok_and(|dir| own.is_some() && header(dir.into()) == own));
     dirs
+}
+
+fn linked_targets(command: &Invocation) -> Vec<Vec<Target>> {
+    if !links_device_code(command)
+        || command.args.iter().any(gencode::is_target_option)
+        || cuda_sources(command).next().is_some()
+    {
+        return Vec::new();
+    }
+    let objects = command.inputs().filter(|input| input.bytes().ends_with(b".o") || input.bytes().ends_with(b".a"));
+    let units = objects.filter_map(|input| images::read(input.words[0].as_ref()).ok()).flat_map(|found| found.cuda);
+    units
+        .filter(|unit| unit.is_relocatable)
+        .map(|unit| unit.images.iter().map(|image| image.target).collect())
+        .collect()
 }

@@ -62,7 +62,7 @@ impl Libraries {
                 found.lacks_nvtx = is_missing && !is_linkable(&by_default, name);
             }
         }
-        found.names = (!names.is_empty()).then(|| generated::library_names(machine, &names)).transpose()?;
+        found.names = (!names.is_empty()).then(|| generated::links(machine, &names)).transpose()?;
         let is_absent_nvtx = |path: &Utf8PathBuf| files::name(path).starts_with("libnvToolsExt.so") && !path.exists();
         found.absent_nvtx =
             command.inputs().map(|input| input.text().into()).filter(is_absent_nvtx).map(Into::into).collect();
@@ -86,7 +86,7 @@ fn driver_dir(
     let installed = libraries::from_driver(machine, name)
         .or_else(|| by_default.iter().map(|dir| dir.join(&plain)).find(|path| path.exists()));
     match (installed, host) {
-        (Some(library), _) => generated::library_names(machine, &[(plain, library)]).map(Some),
+        (Some(library), _) => generated::links(machine, &[(plain, library)]).map(Some),
         (None, Some(host)) if name == "cuda" => Ok(Some(
             files::parent(&generated::driver_stub(machine, &toolkit.include.join("cuda.h"), &host.path)?).into(),
         )),

@@ -4,14 +4,15 @@ use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
 
+use crate::arch::gencode;
 use crate::args::Invocation;
 use crate::args::nvcc::Parser;
-use crate::args::nvcc_queries::{Phase, phase};
+use crate::args::nvcc_queries::{Phase, cuda_sources, phase};
 use crate::discover;
 use crate::discover::root_record::Record;
 use crate::error::Result;
 use crate::facts::cuda::CudaFacts;
-use crate::plan::{Applied, Plan};
+use crate::plan::{Applied, Plan, Work};
 use crate::probe::cache::nvcc_can_name;
 use crate::probe::{self, Machine};
 use crate::root;
@@ -32,11 +33,41 @@ pub fn plan(machine: &Machine, arguments: &[OsString]) -> Result<Plan> {
     }
     let facts = CudaFacts::gather(machine, toolkit, nvcc, &command)?;
     changes.extend(rules::rewrite(rules::cuda::RULES, &mut command, &facts, &machine.settings)?);
+    let work = work(&facts, &command);
     let root = root_to_report(machine, &facts, &command);
     changes.extend(root.iter().map(|root| {
         Applied::note(TOOLKIT_ROOT, format!("nvcc reports {root} as its toolkit, where tools find every part"))
     }));
-    Ok(Plan { argv0: root.map(|root| root.join("bin/nvcc")), ..Plan::new(&facts.toolkit.compiler, command, changes) })
+    Ok(Plan {
+        work,
+        argv0: root.map(|root| root.join("bin/nvcc")),
+        ..Plan::new(&facts.toolkit.compiler, command, changes)
+    })
+}
+
+fn work(facts: &CudaFacts, command: &Invocation) -> Work {
+    let (toolkit, phase) = (&facts.toolkit, phase(command));
+    // Probes read the sub-commands, and a cache or threads would hide or shuffle them.
+    let is_watched = command.has_any(&["-v", "-dryrun", "-keep", "-save-temps"]);
+    let can_fork = !is_watched
+        && !command.has_any(&["-t", "-jobserver"])
+        && matches!(phase, Phase::Compile | Phase::Link)
+        && cuda_sources(command).next().is_some();
+    let targets = facts.targets.hardware.expand(&gencode::requested(command).unwrap_or_default());
+    let programs = ["bin/nvcc", "bin/ptxas", "bin/cudafe++", "bin/fatbinary", "nvvm/bin/cicc", "bin/cicc"]
+        .map(|program| toolkit.top.join(program));
+    let host = facts.host.iter().flat_map(|host| [host.path.clone()].into_iter().chain(host.identity.backend.clone()));
+    let output = command.last("-o").filter(|_| phase == Phase::Preprocess && command.has("-E"));
+    Work {
+        tools: [toolkit.compiler.clone(), toolkit.libdevice.clone()].into_iter().chain(programs).chain(host).collect(),
+        is_cacheable: !is_watched
+            && matches!(phase, Phase::Compile | Phase::Ptx | Phase::Cubin)
+            && !command.has("-lib"),
+        parallelism: if can_fork { crate::text::unique(targets.iter().map(|target| target.arch)).len() } else { 1 },
+        summary_for_ccache: output
+            .filter(|output| output.text().contains("/cpp_stdout."))
+            .and_then(|output| output.value.clone()),
+    }
 }
 
 /// nvcc takes its toolkit from argv[0], and prints it under `-v`, which is how CMake and others learn of it.

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use crate::error::{Error, Result};
 use crate::facts::hip::HipFacts;
-use crate::plan::{Applied, Plan};
+use crate::plan::{Applied, Plan, Work};
 use crate::probe::Machine;
 use crate::rules::{self, AT_FILE};
 use crate::{args, discover, root};
@@ -28,7 +28,18 @@ pub fn plan(machine: &Machine, is_hipcc: bool, arguments: &[OsString]) -> Result
     let facts = HipFacts::gather(machine, rocm, is_hipcc, &command)?;
     let mut changes = super::at_file_notes(at_files);
     changes.extend(rules::rewrite(rules::hip::RULES, &mut command, &facts, &machine.settings)?);
-    Ok(Plan::new(&program, command, changes))
+    let rocm = &facts.rocm;
+    let libraries = facts
+        .named_device_libs
+        .iter()
+        .chain(&rocm.device_libs)
+        .take(1)
+        .flat_map(|dir| ["ocml.bc", "ockl.bc"].map(|name| dir.join(name)));
+    let tools =
+        [program.clone(), rocm.clang.clone()].into_iter().chain(facts.clang.backend.clone()).chain(libraries).collect();
+    let work =
+        Work { tools, is_cacheable: command.has("-c") && !command.has_any(&["-v", "-###", "-E"]), ..Work::default() };
+    Ok(Plan { work, ..Plan::new(&program, command, changes) })
 }
 
 /// On NVIDIA's platform hipcc runs `$CUDA_PATH/bin/nvcc`, so that is made the shim.

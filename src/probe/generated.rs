@@ -55,11 +55,11 @@ fn declared_not_throwing(header: &str, functions: &BTreeSet<String>) -> String {
     header.split_inclusive('\n').map(|line| mend(line).unwrap_or_else(|| line.into())).collect()
 }
 
-/// A directory with each library under the name that the linker looks for.
-pub fn library_names(machine: &Machine, names: &[(String, Utf8PathBuf)]) -> Result<Utf8PathBuf> {
-    machine.cache.tree("libraries", names, |tree, _| {
-        names.iter().try_for_each(|(name, library)| link(library, &tree.join(name)))
-    })
+/// A directory with each file under another name, such as the one that the linker looks for.
+pub fn links(machine: &Machine, names: &[(String, Utf8PathBuf)]) -> Result<Utf8PathBuf> {
+    machine
+        .cache
+        .tree("links", names, |tree, _| names.iter().try_for_each(|(name, library)| link(library, &tree.join(name))))
 }
 
 /// A `libcuda.so` to link against, for toolkits that ship none. Like NVIDIA's, it has the

@@ -35,6 +35,15 @@ pub fn check() -> Result<()> {
     received().map_or(Ok(()), |_| Err(Error::new("interrupted")))
 }
 
+/// Ends this process the way that a signal ended its child.
+pub fn die_of(signal: libc::c_int) {
+    // SAFETY: the default disposition runs no code of ours.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
 impl Drop for Deferred {
     fn drop(&mut self) {
         // SAFETY: puts back the dispositions that `defer` found.

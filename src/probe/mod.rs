@@ -2,11 +2,13 @@
 
 pub mod amd;
 pub mod cache;
+pub mod content;
 pub mod driver;
 pub mod generated;
 pub mod gpu;
 pub mod host;
 pub mod interrupt;
+pub mod memory;
 pub mod nvcc;
 pub mod process;
 pub mod trial;

@@ -63,6 +63,29 @@ fn run(command: &mut Command, limit: Duration) -> io::Result<Option<Answer>> {
     Ok(None)
 }
 
+/// Runs a child on this process's streams until it ends, passing on a deferred signal. It does not outlive this process.
+pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
+    // SAFETY: prctl is safe between fork and exec.
+    let command = unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        })
+    };
+    let mut child = command.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        if let Some(signal) = interrupt::received() {
+            // SAFETY: the child is not reaped, so its id is still its own.
+            unsafe { libc::kill(child.id() as libc::pid_t, signal) };
+            return child.wait();
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
 fn memory_file() -> io::Result<File> {
     // SAFETY: the name is a C string, and the new descriptor has no other owner.
     match unsafe { libc::syscall(libc::SYS_memfd_create, c"gpushim".as_ptr(), libc::MFD_CLOEXEC) } {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Contents, HIP_CLANG, xla};
+use super::{Contents, FINGERPRINT, HIP_CLANG, xla};
 use crate::arch::render;
 use crate::context::Context;
 use crate::discover::libraries::{self, DRIVER_LIBRARIES};
@@ -19,6 +19,7 @@ use crate::probe::gpu::is_stub_dir;
 use crate::probe::{Machine, generated};
 use crate::{files, text};
 
+pub const SCCACHE_BUSTER: &str = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
 /// In the order they must be loaded.
 const PRELOADED: [&str; 3] = ["nvJitLink", "cublasLt", "cublas"];
 
@@ -35,7 +36,13 @@ pub struct Options {
 /// Variables to set, or with `None` to remove.
 pub type Variables = BTreeMap<String, Option<String>>;
 
-pub fn variables(machine: &Machine, contents: &Contents, options: Options) -> Result<Variables> {
+/// `hip_fingerprint` is for an sccache that runs outside the shim.
+pub fn variables(
+    machine: &Machine,
+    contents: &Contents,
+    options: Options,
+    hip_fingerprint: Option<String>,
+) -> Result<Variables> {
     let root = super::cached(machine, contents)?;
     let exported = Exported { root: Some(root.clone()), ..Exported::default() };
     let mut builder = Builder { context: &machine.context, root: &root, exported, variables: Variables::new() };
@@ -64,6 +71,13 @@ pub fn variables(machine: &Machine, contents: &Contents, options: Options) -> Re
     }
     if let Some(sdk) = super::vulkan_sdk(machine) {
         builder.set("VULKAN_SDK", Some(sdk.into()));
+    }
+    if machine.context.which("ccache").is_some() {
+        builder.set("CCACHE_COMPILERCHECK", Some(format!("{FINGERPRINT} %compiler%")));
+    }
+    if let Some(buster) = hip_fingerprint {
+        let users = builder.users(SCCACHE_BUSTER).unwrap_or_default();
+        builder.set(SCCACHE_BUSTER, Some(format!("{users}gpushim-{buster}")));
     }
     if options.preload {
         builder.prepend("LD_PRELOAD", preloads(&wheels)?)?;
@@ -97,7 +111,7 @@ fn driver_stubs(machine: &Machine, root: &Utf8Path) -> Result<Utf8PathBuf> {
     if stubs.is_empty() {
         return Err(Error::new("--driver-stubs needs a CUDA toolkit").fix("gpushim setup cuda"));
     }
-    generated::library_names(machine, &stubs)
+    generated::links(machine, &stubs)
 }
 
 struct Builder<'a> {

@@ -18,6 +18,9 @@ use crate::probe::Machine;
 /// The shim's name for ROCm's clang. CMake refuses any HIP compiler with "hipcc" in its path.
 pub const HIP_CLANG: &str = "hipclang++";
 
+/// The name under which ccache asks gpushim what a compiler amounts to.
+pub const FINGERPRINT: &str = "gpushim-fingerprint";
+
 /// What a root is made from.
 #[derive(Debug, Clone, Default)]
 pub struct Contents {

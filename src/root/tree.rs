@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Contents, HIP_CLANG};
+use super::{Contents, FINGERPRINT, HIP_CLANG};
 use crate::discover::libraries::{self, DRIVER_LIBRARIES};
+use crate::discover::rocm_install::resource_home;
 use crate::discover::root_record::{self, FORMAT, Record};
 use crate::discover::toolkit::{Layout, Toolkit, target_dirs};
 use crate::error::{Doing, Result};
@@ -62,6 +63,9 @@ impl Tree {
         for (name, _) in shims.into_iter().filter(|(_, is_wanted)| *is_wanted) {
             tree.link(format!("bin/{name}"), &machine.context.executable);
         }
+        tree.link(format!("bin/{FINGERPRINT}"), &machine.context.executable);
+        // ROCm's CMake package looks for clang's runtime libraries beside the compiler.
+        tree.link_all("lib64", contents.rocm.iter().filter_map(|rocm| resource_home(&rocm.clang)));
         if let Some(cudnn) = &contents.cudnn {
             let named = |dir, prefix| {
                 files::children(dir).into_iter().filter(move |path| files::name(path).starts_with(prefix))
@@ -74,6 +78,9 @@ impl Tree {
             tree.add_headers(toolkit);
             tree.add_libraries(toolkit);
             tree.add_stubs(machine, toolkit);
+        }
+        if tree.entries.keys().any(|path| path.starts_with("lib64")) {
+            tree.link("lib", "lib64");
         }
         tree
     }
@@ -105,7 +112,6 @@ impl Tree {
         for (name, target) in [("include", "../../include"), ("lib", "../../lib64")] {
             self.link(format!("targets/{}/{name}", target_dirs()[0]), target);
         }
-        self.link("lib", "lib64");
     }
 
     /// g++ knows nothing of `cccl/` and `nvtx3/`, so what is in them is put at the top too.
@@ -207,8 +213,9 @@ NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
 LD_LIBRARY_PATH += $(TOP)/lib64:
 PATH += $(CICC_PATH):$(_HERE_):
 INCLUDES += \"-I{include}\" $(_SPACE_)
-{}LIBRARIES =+ $(_SPACE_) \"-L$(TOP)/lib64/stubs\" \"-L$(TOP)/lib64\"
+{}LIBRARIES =+ $(_SPACE_) \"-L$(TOP)/lib64/stubs\" \"-L$(TOP)/lib64\" \"-L{}\"
 ",
-        cccl.unwrap_or_default()
+        cccl.unwrap_or_default(),
+        toolkit.lib
     )
 }

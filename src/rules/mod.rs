@@ -15,8 +15,10 @@ use crate::plan::Applied;
 pub const AT_FILE: &str = "at-file";
 pub const EXTRA_FLAGS: &str = "extra-flags";
 
-/// Applied to the finished plan.
+/// These three are applied to the finished plan.
 pub const TOOLKIT_ROOT: &str = "toolkit-root";
+pub const LAUNCHER: &str = "launcher";
+pub const THREADS: &str = "threads";
 
 pub type Changes = Result<Vec<Change>>;
 /// A rule's name and function.
@@ -83,7 +85,7 @@ fn ensure(command: &Invocation, reason: impl Into<String>, args: impl IntoIterat
 
 pub fn names() -> Vec<&'static str> {
     crate::text::unique(
-        [EXTRA_FLAGS, AT_FILE, crate::probe::gpu::DETECTION, TOOLKIT_ROOT]
+        [EXTRA_FLAGS, AT_FILE, crate::probe::gpu::DETECTION, TOOLKIT_ROOT, LAUNCHER, THREADS]
             .into_iter()
             .chain(cuda::RULES.iter().map(|(name, _)| *name))
             .chain(hip::RULES.iter().map(|(name, _)| *name)),

@@ -1,7 +1,6 @@
 //! Puts installs in place and takes them away, so that none is ever seen half made.
 
-use std::os::unix::process::CommandExt;
-use std::process::{ExitStatus, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{Recipe, Step};
 use crate::discover::installed::{self, Install, Product, RECORD};
 use crate::error::{Doing, Error, Result};
-use crate::probe::{Machine, interrupt};
+use crate::probe::{Machine, interrupt, process};
 use crate::version::Version;
 use crate::{files, report, text};
 
@@ -89,27 +88,8 @@ fn run(machine: &Machine, step: &Step, dir: &Utf8Path) -> Result<()> {
     std::fs::create_dir_all(scratch(dir)).doing("make a temporary directory")?;
     let mut command = machine.context.command(&step.command[0]);
     command.args(&step.command[1..]).env("TMPDIR", scratch(dir)).stdin(Stdio::null()).stdout(std::io::stderr());
-    // SAFETY: prctl is safe between fork and exec. An orphan would write into the next attempt's directory.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        })
-    };
-    let status = command.spawn().and_then(wait).doing(format_args!("run {shown}"))?;
+    let status = process::supervise(&mut command).doing(format_args!("run {shown}"))?;
     status.success().then_some(()).ok_or_else(|| Error::new(format!("`{shown}` failed ({status})")))
-}
-
-fn wait(mut child: std::process::Child) -> std::io::Result<ExitStatus> {
-    loop {
-        if interrupt::received().is_some() {
-            child.kill()?;
-        }
-        match child.try_wait()? {
-            Some(status) => return Ok(status),
-            None => std::thread::sleep(Duration::from_millis(50)),
-        }
-    }
 }
 
 /// Removes the installs of one version, and returns them.

@@ -8,7 +8,7 @@ fn arrange(lab: &Lab, top: &str, include: &str, lib: &str) {
     lab.ok(&format!(
         "mkdir -p {top}/bin {include} {lib}; ln -s {wheel}/bin/* {top}/bin/; ln -s {wheel}/nvvm {top}/
         ln -s {wheel}/include/* {include}/; ln -s {wheel}/lib/libcuda* {lib}/; rm {include}/curand* {top}/bin/nvcc.profile
-        sed 's#$(TOP)/include#'$PWD/{include}#';s#$(TOP)/lib#'$PWD/{lib}# {wheel}/bin/nvcc.profile >{top}/bin/nvcc.profile"
+        sed 's#$(TOP)/include#'$PWD/{include}#';s#$(TOP)/lib#'$PWD/{lib}#g {wheel}/bin/nvcc.profile >{top}/bin/nvcc.profile"
     ));
 }
 

@@ -126,6 +126,20 @@ impl Lab {
         self.var("LD_LIBRARY_PATH", dir)
     }
 
+    /// Lets pip and conda reach their registries as they do outside the test.
+    pub fn networked(mut self) -> Self {
+        let is_for_network = |name: &String| {
+            ["PIP_", "SSL", "_CA_", "PROXY", "proxy", "CONDA_CHANNEL"].iter().any(|part| name.contains(part))
+        };
+        self.vars.extend(std::env::vars().filter(|(name, _)| is_for_network(name)));
+        self.var("PIP_CACHE_DIR", format!("{}/../pip-cache", toolchain("wheel13")))
+    }
+
+    /// A `python3` whose pip installs from the test's own wheels.
+    pub fn fake_pip(&self) {
+        self.script("python3", &format!("WHEEL={} exec $HOME/fake-pip \"$@\"", toolkit("wheel13")));
+    }
+
     /// What `conda activate` does.
     pub fn activated(mut self) -> Self {
         let script = "export CONDA_PREFIX=$CUDA; set +eu; for hook in $CUDA/etc/conda/activate.d/*.sh; do . $hook >&2; done; env -0";

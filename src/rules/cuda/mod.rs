@@ -17,6 +17,7 @@ mod host_compiler;
 mod host_flags;
 mod library_names;
 mod libstdcxx;
+mod link_arch;
 mod link_order;
 mod linker_flags;
 mod native_arch;
@@ -56,6 +57,7 @@ pub const RULES: &[Rule<CudaFacts>] = &[
     (LIBSTDCXX, libstdcxx::apply),
     (GLIBC_HEADERS, glibc_headers::apply),
     ("force-arch", force_arch::apply),
+    ("link-arch", link_arch::apply),
     ("default-arch", default_arch::apply),
     ("native-arch", native_arch::apply),
     ("arch-repair", arch_repair::apply),
