@@ -48,8 +48,8 @@ pub struct Work {
     pub is_cacheable: bool,
     /// How many threads nvcc could keep busy. Below 2 it is given none.
     pub parallelism: usize,
-    /// Set when this is ccache's look at a source: the file that it will read.
-    pub summary_for_ccache: Option<OsString>,
+    /// Whether it is nvcc's `-E`, which shows only one of a CUDA source's passes.
+    pub preprocesses_in_part: bool,
 }
 
 impl Plan {

@@ -98,6 +98,10 @@ pub fn is_host_flag(word: &str) -> bool {
     if nvcc_options::is_in_some_release(name) {
         return SHARED_WITH_NVCC.contains(&name);
     }
+    // nvcc's own `-m64` would come last and win, in silence.
+    if ["-m16", "-m32", "-mx32"].contains(&word) {
+        return false;
+    }
     takes_separate_value(word)
         || HOST_FLAGS.contains(&word)
         || HOST_PREFIXES.iter().any(|prefix| word.starts_with(prefix))

@@ -47,7 +47,7 @@ pub fn options_file(text: &[u8]) -> Result<Vec<OsString>> {
 }
 
 fn without_bare_quotes(word: &[u8]) -> Option<OsString> {
-    let word = word.trim_end_with(|c| " \t\r\n".contains(c));
+    let word = word.trim_end_with(|c| c == ' ' || c == '\t');
     let kept = (0..word.len()).filter(|&at| word[at] != b'"' || word[..at].ends_with(b"\\"));
     (!word.is_empty()).then(|| os(kept.map(|at| word[at]).collect::<Vec<_>>()))
 }

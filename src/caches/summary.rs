@@ -4,7 +4,7 @@
 //! out of the key that it makes from that. So an edit to host-only code, or a new host flag, would get
 //! the old object. This names every header of every pass, with a digest of them all and of the command.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 
@@ -14,30 +14,40 @@ use crate::args::tokens;
 use crate::error::{Doing, Error, Result};
 use crate::exec::change_environment;
 use crate::plan::Plan;
-use crate::probe::process::{PATIENT, ask};
 use crate::probe::{Machine, content};
 
-pub fn write(machine: &Machine, plan: &Plan, output: &OsStr) -> Result<()> {
-    let as_listing = |word: &OsString| if word == "-E" { "-M".into() } else { word.clone() };
+/// For a user's own `-E`, ccache replaces itself with the compiler, so it is the parent only when it asks for itself.
+pub fn is_asked_by_ccache() -> bool {
+    std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()))
+        .is_ok_and(|parent| parent.ends_with("ccache"))
+}
+
+pub fn write(machine: &Machine, plan: &Plan) -> Result<()> {
+    let mut arguments: Vec<_> =
+        plan.arguments.iter().map(|word| if word == "-E" { "-M".into() } else { word.clone() }).collect();
+    // Some releases of ccache read standard output, and others name a temporary file.
+    let output = arguments.iter().position(|word| word == "-o").and_then(|at| arguments.drain(at..=at + 1).next_back());
     let mut command = machine.context.command(&plan.program);
     change_environment(&mut command, &plan.env);
-    let answer = ask(command.args(plan.arguments.iter().map(as_listing)), PATIENT)?;
-    if !answer.status.success() {
-        return Err(Error::new(answer.complaint()));
+    let listing = command.args(&arguments).output().doing(format_args!("run {}", plan.program))?;
+    if !listing.status.success() {
+        return Err(Error::new(listing.stderr.to_str_lossy()));
     }
-    let rule = std::fs::read(output).doing("read nvcc's list of headers")?;
     let mut hasher = DefaultHasher::new();
-    plan.arguments.iter().filter(|word| *word != output).for_each(|word| word.hash(&mut hasher));
+    arguments.hash(&mut hasher);
     super::fingerprint::of_tools(machine, plan)?.hash(&mut hasher);
     let mut summary = Vec::new();
-    for file in prerequisites(&rule)? {
+    for file in prerequisites(&listing.stdout)? {
         content::feed(&mut hasher, file.as_ref()).doing(format_args!("read {}", file.display()))?;
         summary.extend([b"# 1 \"", file.as_bytes(), b"\" 1\n"].concat());
     }
     summary.extend(
         format!("#error gpushim wrote this for ccache to hash, not to compile: {:016x}\n", hasher.finish()).bytes(),
     );
-    std::fs::write(output, summary).doing("write the summary for ccache")
+    match output {
+        Some(output) => std::fs::write(output, summary).doing("write the summary for ccache"),
+        None => crate::report::print(summary),
+    }
 }
 
 /// The files after the colon of a make rule.

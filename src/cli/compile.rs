@@ -30,10 +30,10 @@ pub fn run(compiler: Compiler, arguments: &[OsString], sets_up: bool) -> Result<
         setup::ensure_toolkit(&machine)?;
     }
     let (plan, claim) = prepare(&machine, compiler, arguments)?;
-    match &plan.work.summary_for_ccache {
-        Some(output) => caches::summary::write(&machine, &plan, output).map(|()| ExitCode::SUCCESS),
-        None => exec::run(&plan, machine.settings.log, claim),
+    if plan.work.preprocesses_in_part && caches::summary::is_asked_by_ccache() {
+        return caches::summary::write(&machine, &plan).map(|()| ExitCode::SUCCESS);
     }
+    exec::run(&plan, machine.settings.log, claim)
 }
 
 /// The plan as it will run, and the cores claimed for it.

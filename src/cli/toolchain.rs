@@ -60,8 +60,13 @@ fn cuda(machine: &Machine, toolkit: &Toolkit, args: &Args) -> Result<Value> {
         Some(list) => facts.fit(&dialects::parse(list, Dialect::WithPtx)?)?,
         None => facts.chosen(Request::Native)?,
     };
+    let replaced = host
+        .replaces
+        .filter(|_| is_named)
+        .map(|named| format!("using {} as the host compiler in place of {named}", host.path));
+    let notice = text::join(replaced.into_iter().chain(fitted.losses), "; ");
     Ok(
-        json!({"host_compiler": host.path, "architectures": render::cmake(&fitted.targets), "notice": fitted.losses.join("; "), "library_dirs": text::join(toolkit.lib_dirs(), ";")}),
+        json!({"host_compiler": host.path, "architectures": render::cmake(&fitted.targets), "notice": notice, "library_dirs": text::join(toolkit.lib_dirs(), ";")}),
     )
 }
 

@@ -14,7 +14,7 @@ use crate::text;
 pub fn examine(machine: &Machine, cuda: &Cuda, report: &mut Report) {
     variables(machine, report);
     let toolkit = &cuda.toolkit;
-    if !toolkit.include_dirs().iter().any(|dir| dir.join("nv/target").exists() || dir.join("cccl/nv/target").exists())
+    if !toolkit.include_dirs().iter().any(|dir| dir.join("thrust").exists() || dir.join("cccl/thrust").exists())
         && cuda.nvcc.version.major() >= 12
     {
         let (major, minor) = cuda.nvcc.version.release();
@@ -25,12 +25,7 @@ pub fn examine(machine: &Machine, cuda: &Cuda, report: &mut Report) {
             Layout::Conda => packages::conda_install(machine, toolkit, "cuda-cccl"),
             _ => super::switch_toolkit(format!("{major}.{minor}")),
         };
-        report.add(
-            Error,
-            "cccl-missing",
-            "the toolkit has no CCCL (Thrust, CUB, libcu++), which even cuda_fp16.h needs",
-            fix,
-        );
+        report.add(Error, "cccl-missing", "the toolkit has no CCCL (Thrust, CUB and libcu++)", fix);
     }
     let command = match crate::args::nvcc::ambient_command(&machine.context) {
         Ok(command) => command,
@@ -89,12 +84,7 @@ fn variables(machine: &Machine, report: &mut Report) {
                     "{name} is {value}, but the nvcc on PATH is {}; a build that reads both mixes two toolkits",
                     on_path.compiler
                 );
-                report.add(
-                    Warning,
-                    "toolkits-disagree",
-                    cause,
-                    if name == "CUDA_ROOT" { "unset CUDA_ROOT" } else { LOAD_ENVIRONMENT },
-                );
+                report.add(Warning, "toolkits-disagree", cause, LOAD_ENVIRONMENT);
             }
             _ => {}
         }

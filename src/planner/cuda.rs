@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use camino::Utf8PathBuf;
 
 use crate::arch::gencode;
-use crate::args::Invocation;
 use crate::args::nvcc::Parser;
 use crate::args::nvcc_queries::{Phase, cuda_sources, phase};
+use crate::args::{Arg, Invocation};
 use crate::discover;
 use crate::discover::root_record::Record;
 use crate::error::Result;
@@ -57,16 +57,19 @@ fn work(facts: &CudaFacts, command: &Invocation) -> Work {
     let programs = ["bin/nvcc", "bin/ptxas", "bin/cudafe++", "bin/fatbinary", "nvvm/bin/cicc", "bin/cicc"]
         .map(|program| toolkit.top.join(program));
     let host = facts.host.iter().flat_map(|host| [host.path.clone()].into_iter().chain(host.identity.backend.clone()));
-    let output = command.last("-o").filter(|_| phase == Phase::Preprocess && command.has("-E"));
+    // Caches know `-o FILE` alone, and would store the object under another name or look for it elsewhere.
+    let hides_output = |arg: &Arg| {
+        arg.words[0] != "-o"
+            && ["-o", "--output-"].iter().any(|start| arg.words[0].as_encoded_bytes().starts_with(start.as_bytes()))
+    };
     Work {
         tools: [toolkit.compiler.clone(), toolkit.libdevice.clone()].into_iter().chain(programs).chain(host).collect(),
         is_cacheable: !is_watched
             && matches!(phase, Phase::Compile | Phase::Ptx | Phase::Cubin)
-            && !command.has("-lib"),
+            && !command.has("-lib")
+            && !command.args.iter().any(hides_output),
         parallelism: if can_fork { crate::text::unique(targets.iter().map(|target| target.arch)).len() } else { 1 },
-        summary_for_ccache: output
-            .filter(|output| output.text().contains("/cpp_stdout."))
-            .and_then(|output| output.value.clone()),
+        preprocesses_in_part: command.has("-E"),
     }
 }
 

@@ -62,7 +62,7 @@ pub fn identify(machine: &Machine, compiler: &Utf8Path, flags: &[String]) -> Res
             Ok(answer) if answer.status.success() && answer.stdout.contains("#define __GNUC__ ") => answer,
             failed => {
                 // Nothing says which file would mend it, so ask again soon.
-                probe.expire_after(std::time::Duration::from_secs(5));
+                probe.expire_after(std::time::Duration::from_secs(60));
                 return Ok(Err(failed.map_or_else(
                     |error| error.cause,
                     |answer| format!("it does not preprocess C++: {}", answer.complaint()),

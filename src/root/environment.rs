@@ -20,6 +20,8 @@ use crate::probe::{Machine, generated};
 use crate::{files, text};
 
 pub const SCCACHE_BUSTER: &str = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
+/// What hand-written Makefiles call the toolkit, with `/usr/local/cuda` as their default.
+const MAKEFILE_ROOTS: [&str; 4] = ["CUDADIR", "CUDAPATH", "CUDA_DIR", "CUDA_INSTALL_PATH"];
 /// In the order they must be loaded.
 const PRELOADED: [&str; 3] = ["nvJitLink", "cublasLt", "cublas"];
 
@@ -164,8 +166,11 @@ impl Builder<'_> {
 
     fn add_cuda(&mut self, machine: &Machine, toolkit: &Toolkit) -> Result<()> {
         let root = self.root;
-        for name in ["CUDA_HOME", "CUDA_PATH"] {
+        for name in crate::discover::cuda::ROOT_VARIABLES {
             self.set(name, Some(root.to_string()));
+        }
+        for name in MAKEFILE_ROOTS {
+            self.set_unless_valid(name, root.into());
         }
         // CMake would find conda's or the system's nvcc before it looked at PATH.
         self.set_unless_set("CUDACXX", root.join("bin/nvcc"));

@@ -87,7 +87,12 @@ fn run(machine: &Machine, step: &Step, dir: &Utf8Path) -> Result<()> {
     let shown = text::shell_line(&step.command);
     std::fs::create_dir_all(scratch(dir)).doing("make a temporary directory")?;
     let mut command = machine.context.command(&step.command[0]);
-    command.args(&step.command[1..]).env("TMPDIR", scratch(dir)).stdin(Stdio::null()).stdout(std::io::stderr());
+    command
+        .args(&step.command[1..])
+        .env("TMPDIR", scratch(dir))
+        .env("PIP_ROOT_USER_ACTION", "ignore")
+        .stdin(Stdio::null())
+        .stdout(std::io::stderr());
     let status = process::supervise(&mut command).doing(format_args!("run {shown}"))?;
     status.success().then_some(()).ok_or_else(|| Error::new(format!("`{shown}` failed ({status})")))
 }

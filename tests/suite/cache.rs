@@ -40,6 +40,36 @@ fn with_no_usable_cache_a_private_temporary_one_serves() {
 }
 
 #[test]
+fn a_full_cache_is_passed_over_and_a_read_only_one_is_read_debian() {
+    let mounted = |size, script: &str| {
+        format!("mkdir -p .cache; unshare -rm bash -ec 'mount -t tmpfs -o size={size} none .cache; {script}'")
+    };
+    let lab = counting();
+    assert_eq!(
+        lab.prints(&mounted("4k", "echo >.cache/filler; nvcc -c kernel.cu; nvcc -c kernel.cu; wc -l <trials")),
+        "1"
+    );
+    let lab = counting();
+    assert_eq!(
+        lab.prints(&mounted(
+            "64m",
+            "nvcc -c kernel.cu; mount -o remount,ro .cache; nvcc -c kernel.cu; wc -l <trials; ls tmp"
+        )),
+        "1"
+    );
+}
+
+#[test]
+fn a_toolkit_upgraded_in_place_is_asked_again() {
+    let lab = Lab::bare().var("GPUSHIM_NVCC", "cuda").var("GPUSHIM_ARCH", "all-major");
+    let oldest = |name| {
+        let top = toolkit(name);
+        lab.prints(&format!("mkdir -p cuda/bin; ln -sf {top}/bin/nvcc{{,.profile}} cuda/bin; ln -sfn {top}/{{nvvm,targets}} cuda; gpushim arch --format cmake | cut -c-2"))
+    };
+    assert_eq!([oldest("cu124"), oldest("cu132")], ["50", "75"]);
+}
+
+#[test]
 fn a_host_compiler_upgraded_in_place_is_tried_again() {
     let lab = Lab::with("cu129");
     lab.script("g++", "exec /usr/bin/g++ \"$@\"");

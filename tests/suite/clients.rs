@@ -8,7 +8,7 @@ const TOOLKITS: [&str; 2] = ["cu129", "wheel13"];
 fn make() {
     for toolkit in TOOLKITS {
         let lab = Lab::with(toolkit).gpus("8.6");
-        let rules = "CUDA := $(dir $(shell which nvcc))..\napp: main.cpp kernel.o\n\tg++ -I$(CUDA)/include $^ -L$(CUDA)/lib64 -lcudart -o $@\n%.o: %.cu\n\tnvcc -fPIC -c $<\n";
+        let rules = "CUDA := $(dir $(shell which nvcc))..\napp: main.cpp kernel.o\n\tg++ -I$(CUDA)/include $^ -L$(CUDAPATH)/lib64 -lcudart -o $@\n%.o: %.cu\n\tnvcc -fPIC -c $<\n";
         lab.write("Makefile", rules);
         lab.ok("gpushim run -- sh -c 'make && ./app'");
         assert_eq!(lab.code("app"), "86 / 86");

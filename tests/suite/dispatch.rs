@@ -32,6 +32,19 @@ fn the_shim_becomes_the_compiler_even_through_a_sites_wrapper() {
 }
 
 #[test]
+fn a_signal_in_a_compile_does_what_it_does_to_nvcc() {
+    let lab = Lab::with("cu132");
+    lab.ok("nvcc -E kernel.cu; mkfifo stalled.h; echo '#include \"stalled.h\"' >a.cu");
+    for signal in ["INT", "TERM"] {
+        // Opening the pipe for writing returns once the preprocessor is reading it.
+        let stop = |nvcc| {
+            lab.prints(&format!("set -m; env --default-signal {nvcc} -c a.cu & exec 7>stalled.h; kill -{signal} -$!; wait $! || echo $?; ls tmp | wc -l; rm -f tmp/*"))
+        };
+        assert_eq!(stop("nvcc"), stop("$CUDA/bin/nvcc"), "{signal}");
+    }
+}
+
+#[test]
 fn warm_no_process_starts_but_the_compiler_debian() {
     let lab = Lab::with("cu129").gpus("8.9");
     let calls = lab.prints("nvcc -E kernel.cu >/dev/null; strace -o calls -e trace=%process nvcc -Wall --dryrun -c kernel.cu; head -2 calls");

@@ -108,10 +108,10 @@ fn a_toolkit_that_does_not_suit_the_gpu_or_driver() {
 #[test]
 fn wheels_that_do_not_match_or_lack_cccl() {
     let lab = Lab::bare().var("VIRTUAL_ENV", "venv").networked();
-    lab.ok(&format!("cp -al {} venv || cp -a {0} venv; cd venv/lib/*/site-packages; rm -r nvidia_cuda_cccl* nvidia/cu13/include/cccl", toolchain("wheel13")));
+    lab.ok(&format!("cp -al {} venv || cp -a {0} venv; cd venv/lib/*/site-packages; rm -r nvidia_cuda_cccl* nvidia/cu13/include/{{cccl,nv}}", toolchain("wheel13")));
     mends(&lab, "", "cccl-missing");
     lab.ok("cd venv/lib/*/site-packages; cp -r nvidia_cuda_crt-*.dist-info old; rm -r nvidia_cuda_crt-*; mv old nvidia_cuda_crt-13.0.48.dist-info
-        sed -i 's/^Version: .*/Version: 13.0.48/' nvidia_cuda_crt-*/METADATA");
+        sed -i 's/^Version: .*/Version: 13.0.48/' nvidia_cuda_crt-*/METADATA; sed -i 's/crt-[0-9.]*dist/crt-13.0.48.dist/' nvidia_cuda_crt-*/RECORD");
     mends(&lab, "", "wheel-mismatch");
     lab.ok("rm venv/lib/*/site-packages/nvidia/cu13/nvvm/bin/cicc");
     assert_has(&sees(&lab, "", "toolkit-broken"), &["gpushim setup cuda 13"]);
@@ -171,7 +171,7 @@ fn rocm_debian() {
 
     let lab = lab.isolated();
     sees(&lab, "", "no-rocm");
-    lab.ok("mkdir -p system/opt/rocm/{include/hip,llvm/bin,lib}; cd system/opt/rocm; touch include/hip/hip_runtime.h lib/libamdhip64.so; cp /bin/true llvm/bin/clang++");
+    lab.ok("mkdir -p system/opt/rocm/{bin,include/hip,llvm/bin,lib}; cd system/opt/rocm; touch include/hip/hip_runtime.h lib/libamdhip64.so; cp /bin/true llvm/bin/clang++");
     sees(&lab, "", "rocm-broken");
     sees(&lab, "", "rocm-device-libs");
     lab.script("clang++", "exec /usr/bin/clang++-15 -nostdinc++ \"$@\"");

@@ -63,7 +63,10 @@ fn with_nvcc(cache: &str, compile: &str) {
     ];
     each_change_misses(lab, cache, compile, &changes);
     assert_eq!(lab.code("kernel.o"), "80 / 80");
-    assert_has(&lab.prints("nm kernel.o; strings -a kernel.o"), &["only_on_the_host", "conda-forge gcc 14"]);
+    assert_has(
+        &lab.prints("nm kernel.o; strings -a kernel.o"),
+        &["only_on_the_host", "conda-forge gcc", "release 13.2"],
+    );
 }
 
 fn with_hipcc(cache: &str, compile: &str) {
@@ -138,13 +141,20 @@ fn two_checkouts_share_sccache_through_redis() {
         "redis-server --bind 127.0.0.1 --port {port} --save '' --daemonize yes --pidfile $PWD/redis.pid
         for try in {{1..200}}; do redis-cli -p {port} ping && break; sleep 0.05; done"
     ));
+    // Each build gets a new server, so only Redis connects them.
     let build = |checkout| {
-        lab.ok(&format!("mkdir {checkout}; cp kernel.cu {checkout}; cd {checkout}; nvcc -c kernel.cu"));
+        lab.ok(&format!("rm -rf {checkout}; mkdir {checkout}; cp kernel.cu {checkout}; cd {checkout}; GPUSHIM_REPRODUCIBLE=1 nvcc -c kernel.cu"));
         (misses(lab, "sccache"), lab.ok("sccache --stop-server")).0
     };
-    assert!(build("one") > 0);
-    assert_eq!(build("two"), 0);
+    // nvcc hands the source's absolute path to its two front ends, so in another directory only ptxas and the host compile hit.
+    assert_eq!([build("one"), build("one"), build("two")], [4, 0, 2]);
     assert_ne!(lab.prints(&format!("cmp one/kernel.o two/kernel.o; redis-cli -p {port} dbsize")), "0");
+}
+
+#[test]
+fn an_output_that_a_cache_would_misread_bypasses_it() {
+    let Cached(lab) = &cached(Lab::with("cu132").var("GPUSHIM_LAUNCHER", "sccache"));
+    lab.ok("nvcc -odir tmp -c main.cpp; nvcc -objtemp -c main.cpp; test -f tmp/main.o -a -f main.o");
 }
 
 #[test]

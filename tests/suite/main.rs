@@ -21,6 +21,7 @@ mod layouts;
 mod limits;
 mod linking;
 mod list;
+mod manual;
 mod reproducible;
 mod rocm_layouts;
 mod roots;

@@ -9,7 +9,7 @@ const THREE: &str =
 fn machine() -> Lab {
     let lab = Lab::with("cu132").var("GPUSHIM_SYSTEM_ROOT", "system").var("THREE", THREE);
     lab.write("system/dev/full", "");
-    lab.script("nvcc", "[ -z \"$GPUSHIM_PROBING\" ] || exec $CUDA/bin/nvcc \"$@\"\necho \"$*\" | sed -n 's/.*--threads //p;t;s/.*/1/p'; eval \"$THEN\"");
+    lab.script("nvcc", "[ -z \"$GPUSHIM_PROBING\" ] || exec $CUDA/bin/nvcc \"$@\"\necho \"$*\" | sed -n 's/.*--threads \\([0-9]*\\).*/\\1/p;t;s/.*/1/p'; eval \"$THEN\"");
     lab
 }
 

@@ -22,6 +22,7 @@ pub fn apply(command: &Invocation, _: &CudaFacts) -> Changes {
             JOINED.into_iter().find_map(|option| Some((option, word.strip_prefix(option.as_bytes())?)))?;
         let value = if joined.is_empty() { arg.bytes() } else { joined };
         match option {
+            "-include" | "-isystem" if value.starts_with(b"-") => None,
             "-MQ" => Some(Arg::option("-MT", os(value.replace("$", "$$").replace(" ", "\\ ").replace("#", "\\#")))),
             "-x" => [&b"c"[..], b"c++", b"cu"].contains(&value).then(|| Arg::option(option, os(value))),
             // Other compilers' options, not output files.

@@ -27,7 +27,8 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
         _ => Change::silent(REASON),
     };
     let relative = |path: &Arg| relative_to(Path::new(path.value.as_deref().unwrap_or_default()), &wanted.directory);
-    let mut flags = vec![Arg::flag("-objtemp")];
+    // Compiler caches would read the short spelling as `-o bjtemp`.
+    let mut flags = vec![Arg { words: vec!["--objdir-as-tempdir".into()], ..Arg::flag("-objtemp") }];
     if let [source] = sources[..] {
         let path = relative(source);
         flags.push(to_tool("-Xcudafe", &[b"--orig_src_path_name=", path.as_os_str().as_bytes()].concat()));

@@ -55,6 +55,7 @@ fn flags_keep_their_meaning() {
         ("-O -g", "-O=1 -g"),
         ("-std=gnu++1z", "-std=c++17 -Xcompiler -std=gnu++1z"),
         ("-std=gnu++17 -std=c++2a -std=c11", "-std=c++20 -Xcompiler -std=c11"),
+        ("-std=c++23", "-Xcompiler -std=c++23"),
         ("-oout -xcu -isystem/x -MQ '$a'", "-o out -x cu -isystem /x -MT '$$a'"),
         ("'-DA=f(x,y),B' -DC=1,2 -DD=1,E", r"-D 'A=f(x\,y),B' -D 'C=1\,2' -DD=1,E"),
         ("-Xcompiler -fPIC,-Wl,-z,now", "-Xcompiler -fPIC -Xlinker -z -Xlinker now"),
@@ -72,7 +73,7 @@ fn flags_keep_their_meaning() {
 #[test]
 fn what_works_or_is_truly_unknown_is_left_alone() {
     for flags in [
-        "--no-such-flag -std=c++26 -Ofoo -apply-controls=x -Werror reorder",
+        "--no-such-flag -m32 -include-pch -std=c++26 -Ofoo -apply-controls=x -Werror reorder",
         r"-forward-unknown-to-host-compiler -Wall '-Wl,-rpath,\$ORIGIN'",
         "-Xlinker --no-as-needed -lx",
         "-gencode arch=compute_90,code=sm_90 -arch=all",
