@@ -12,6 +12,8 @@ pub enum Arity {
     Optional,
 }
 
+pub const FIXED_TEMPORARIES: &str = "--objdir-as-tempdir";
+
 /// The releases that head the columns of `nvcc-options.tsv`.
 const RELEASES: [(u32, u32); 4] = [(12, 4), (12, 9), (13, 2), (13, 5)];
 

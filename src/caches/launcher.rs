@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::fingerprint;
+use crate::args::nvcc_options::FIXED_TEMPORARIES;
 use crate::config::{self, Setting};
 use crate::error::{Error, Result};
 use crate::files;
@@ -26,6 +27,8 @@ pub fn wrap(machine: &Machine, compiler: Compiler, plan: &mut Plan) -> Result<()
     match files::name(&launcher) {
         "sccache" => {
             set(SCCACHE_BUSTER, &format!("{}gpushim-{key}", machine.context.var(SCCACHE_BUSTER).unwrap_or_default()));
+            // sccache gives nvcc's temporary files fixed names itself, and fails if they are moved.
+            plan.arguments.retain(|word| word != FIXED_TEMPORARIES);
         }
         "ccache" if compiler == Compiler::Nvcc => {
             // ccache comes back through the shim, which shows it all of a source's headers and takes threads only on a miss.

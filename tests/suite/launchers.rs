@@ -89,7 +89,7 @@ fn ccache_inside() {
 
 #[test]
 fn ccache_outside() {
-    with_nvcc("ccache", "gpushim run -- ccache nvcc -c kernel.cu");
+    with_nvcc("ccache", "GPUSHIM_REPRODUCIBLE=1 gpushim run -- ccache nvcc -c kernel.cu");
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn sccache_inside() {
 
 #[test]
 fn sccache_outside() {
-    with_nvcc("sccache", "gpushim run -- sccache nvcc -c kernel.cu");
+    with_nvcc("sccache", "GPUSHIM_REPRODUCIBLE=1 gpushim run -- sccache nvcc -c kernel.cu");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::args::lists::{to_host, to_tool};
+use crate::args::nvcc_options::FIXED_TEMPORARIES;
 use crate::args::nvcc_queries::{Phase, cuda_sources, phase};
 use crate::args::{Arg, Invocation};
 use crate::facts::cuda::CudaFacts;
@@ -27,8 +28,9 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
         _ => Change::silent(REASON),
     };
     let relative = |path: &Arg| relative_to(Path::new(path.value.as_deref().unwrap_or_default()), &wanted.directory);
-    // Compiler caches would read the short spelling as `-o bjtemp`.
-    let mut flags = vec![Arg { words: vec!["--objdir-as-tempdir".into()], ..Arg::flag("-objtemp") }];
+    // Kept files have fixed names already. Compiler caches would read the short spelling as `-o bjtemp`.
+    let fixed_names = Arg { words: vec![FIXED_TEMPORARIES.into()], ..Arg::flag("-objtemp") };
+    let mut flags = Vec::from_iter((!command.has("-keep")).then_some(fixed_names));
     if let [source] = sources[..] {
         let path = relative(source);
         flags.push(to_tool("-Xcudafe", &[b"--orig_src_path_name=", path.as_os_str().as_bytes()].concat()));
