@@ -72,6 +72,11 @@ impl Setting {
 
     /// Splits the value as a POSIX shell would.
     pub fn words(&self) -> Result<Vec<std::ffi::OsString>> {
+        if self.value.contains('\u{a0}') {
+            return Err(Error::new("it has a no-break space, which would join two flags")
+                .within(&self.origin)
+                .fix("retype the spaces"));
+        }
         let words = shlex::split(&self.value.replace("\r\n", "\n"))
             .ok_or_else(|| Error::new("a quote is not closed").within(&self.origin))?;
         Ok(words.into_iter().map(Into::into).collect())
@@ -309,6 +314,15 @@ mod tests {
         assert_eq!(settings.force_arch.as_ref().unwrap().value, "8.6 9.0");
         assert_eq!(settings.log, Log::Quiet);
         assert!(!settings.allows("link-order") && !settings.allows("nvtx") && settings.allows("dialect"));
+    }
+
+    #[test]
+    fn flags_are_split_as_a_shell_would_or_refused() {
+        let words = |value: &str| {
+            load(&format!("nvcc_append_flags = {value}"), &[]).unwrap().nvcc_flags[1].as_ref().unwrap().words()
+        };
+        assert_eq!(words("\"'-DA=a b' -g\"").unwrap(), words("['-DA=a b', '-g']").unwrap());
+        assert!(words("'-DA=1\u{a0}-g'").unwrap_err().cause.contains("no-break space"));
     }
 
     #[test]

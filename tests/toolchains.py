@@ -21,7 +21,7 @@ CONDA = {
     "linters": "shellcheck buildifier ruff",
 }
 WHEELS = {
-    "wheel13": "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,curand,nvtx]==13.5.0",
+    "wheel13": "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,curand,nvtx,nvml]==13.5.0",
     "packaging": "maturin",
     "rattler": "py-rattler",
 }

@@ -30,7 +30,7 @@ const VARIABLES: &[&str] = &[
 
 /// Everything behind a plan but its arguments.
 pub fn of_tools(machine: &Machine, plan: &Plan) -> Result<String> {
-    let value = |name: &&str| plan.env.get(*name).map_or(machine.context.actual(name), Option::as_deref);
+    let value = |name: &&str| plan.env.get(*name).map_or(machine.context.var_os(name), Option::as_deref);
     Ok(text::digest(&(content::digest(machine, &plan.work.tools)?, VARIABLES.iter().map(value).collect::<Vec<_>>())))
 }
 
@@ -42,6 +42,9 @@ fn of_shim(machine: &Machine, compiler: Compiler) -> Result<String> {
     };
     // Its arguments show the settings, the variables, the default targets and the host compiler.
     let plan = planner::plan(machine, compiler, &["-c", source].map(OsString::from))?;
+    if plan.work.tools.is_empty() {
+        return Err(Error::new("gpushim passes this compiler's commands on unread, so they cannot be cached safely"));
+    }
     let settings = &machine.settings;
     let switches = (
         settings.strict,

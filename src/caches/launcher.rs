@@ -45,7 +45,6 @@ pub fn wrap(machine: &Machine, compiler: Compiler, plan: &mut Plan) -> Result<()
             {
                 set(&config::variable(key), value);
             }
-            machine.settings.force_arch.iter().for_each(|list| drop(set(&config::variable("force_arch"), &list.value)));
         }
         "ccache" => {
             set("CCACHE_COMPILERCHECK", &format!("string:{key}"));

@@ -7,9 +7,6 @@ use crate::files;
 use crate::probe::Machine;
 use crate::probe::gpu::WSL_DRIVER_DIR;
 
-/// The libraries that come with the driver, not with a toolkit.
-pub const DRIVER_LIBRARIES: [&str; 2] = ["cuda", "nvidia-ml"];
-
 pub fn system_dirs(machine: &Machine) -> Vec<Utf8PathBuf> {
     let path = |dir| machine.settings.system_path(dir);
     vec![multiarch_lib(&path("usr")), path("usr/lib64"), path("usr/lib"), path("usr/local/lib")]

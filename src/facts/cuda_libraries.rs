@@ -7,11 +7,12 @@ use camino::Utf8PathBuf;
 use crate::args::Invocation;
 use crate::args::nvcc_queries::{Phase, link_values, phase};
 use crate::discover::host_choice::Host;
-use crate::discover::libraries::{self, DRIVER_LIBRARIES, is_linkable};
+use crate::discover::libraries::{self, is_linkable};
 use crate::discover::toolkit::Toolkit;
 use crate::error::Result;
 use crate::files;
-use crate::probe::{Machine, generated};
+use crate::probe::Machine;
+use crate::probe::generated::{self, DRIVER_LIBRARIES, DriverLibrary};
 
 pub const NVTX: &str = "nvToolsExt";
 
@@ -49,9 +50,9 @@ impl Libraries {
         let mut names = Vec::new();
         for name in &wanted {
             let is_missing = !is_linkable(&searched, name);
-            if DRIVER_LIBRARIES.contains(&name.as_str()) {
+            if let Some(library) = DRIVER_LIBRARIES.iter().find(|library| library.name == name) {
                 found.driver_dirs.extend(if is_missing {
-                    driver_dir(machine, toolkit, host, &by_default, name)?
+                    driver_dir(machine, toolkit, host, &by_default, library)?
                 } else {
                     None
                 });
@@ -76,8 +77,9 @@ fn driver_dir(
     toolkit: &Toolkit,
     host: Option<&Host>,
     by_default: &[Utf8PathBuf],
-    name: &str,
+    library: &DriverLibrary,
 ) -> Result<Option<Utf8PathBuf>> {
+    let name = library.name;
     if is_linkable(&[toolkit.stubs()], name) {
         return Ok(Some(toolkit.stubs()));
     }
@@ -87,9 +89,8 @@ fn driver_dir(
         .or_else(|| by_default.iter().map(|dir| dir.join(&plain)).find(|path| path.exists()));
     match (installed, host) {
         (Some(library), _) => generated::links(machine, &[(plain, library)]).map(Some),
-        (None, Some(host)) if name == "cuda" => Ok(Some(
-            files::parent(&generated::driver_stub(machine, &toolkit.include.join("cuda.h"), &host.path)?).into(),
-        )),
-        _ => Ok(None),
+        (None, Some(host)) => Ok(generated::driver_stub(machine, library, &toolkit.include_dirs(), &host.path)?
+            .map(|stub| files::parent(&stub).into())),
+        (None, None) => Ok(None),
     }
 }

@@ -62,33 +62,63 @@ pub fn links(machine: &Machine, names: &[(String, Utf8PathBuf)]) -> Result<Utf8P
         .tree("links", names, |tree, _| names.iter().try_for_each(|(name, library)| link(library, &tree.join(name))))
 }
 
-/// A `libcuda.so` to link against, for toolkits that ship none. Like NVIDIA's, it has the
-/// driver's soname and answers every call with CUDA_ERROR_STUB_LIBRARY.
-pub fn driver_stub(machine: &Machine, cuda_h: &Utf8Path, compiler: &Utf8Path) -> Result<Utf8PathBuf> {
-    let tree = machine.cache.tree("stub", (cuda_h, stamp(cuda_h), compiler), |tree, probe| {
-        let header = std::fs::read_to_string(cuda_h).doing(format_args!("read {cuda_h}"))?;
-        let source: String =
-            driver_functions(&header).iter().map(|name| format!("int {name}(void) {{ return 34; }}\n")).collect();
+/// A library that comes with the driver, and so is missing on a build machine.
+pub struct DriverLibrary {
+    pub name: &'static str,
+    pub header: &'static str,
+    /// How its functions' names start, and the macro that marks their declarations.
+    prefix: &'static str,
+    export: &'static str,
+    /// What NVIDIA's own stub answers every call with.
+    status: u8,
+}
+
+pub const DRIVER_LIBRARIES: [DriverLibrary; 2] = [
+    DriverLibrary { name: "cuda", header: "cuda.h", prefix: "cu", export: "CUDAAPI", status: 34 },
+    DriverLibrary { name: "nvidia-ml", header: "nvml.h", prefix: "nvml", export: "DECLDIR", status: 9 },
+];
+
+/// A stub to link against, made from the library's header, for toolkits that ship none. `None` if there is no header.
+pub fn driver_stub(
+    machine: &Machine,
+    library: &DriverLibrary,
+    include_dirs: &[Utf8PathBuf],
+    compiler: &Utf8Path,
+) -> Result<Option<Utf8PathBuf>> {
+    let Some(header) = include_dirs.iter().map(|dir| dir.join(library.header)).find(|header| header.exists()) else {
+        return Ok(None);
+    };
+    let file = format!("lib{}.so", library.name);
+    let tree = machine.cache.tree("stub", (&header, stamp(&header), compiler), |tree, probe| {
+        let text = std::fs::read_to_string(&header).doing(format_args!("read {header}"))?;
+        let source: String = functions(library, &text)
+            .iter()
+            .map(|name| format!("int {name}(void) {{ return {}; }}\n", library.status))
+            .collect();
         let mut command = machine.probe_command(compiler);
         command
-            .args(["-shared", "-fPIC", "-nostdlib", "-Wl,-soname,libcuda.so.1", "-x", "c"])
+            .args(["-shared", "-fPIC", "-nostdlib", &format!("-Wl,-soname,{file}.1"), "-x", "c"])
             .arg(probe.write("stub.c", source)?);
-        let answer = ask(command.arg("-o").arg(tree.join("libcuda.so")).env("TMPDIR", &probe.scratch), PATIENT)?;
+        let answer = ask(command.arg("-o").arg(tree.join(&file)).env("TMPDIR", &probe.scratch), PATIENT)?;
         answer
             .status
             .success()
             .then_some(())
-            .ok_or_else(|| Error::new(format!("cannot build a driver stub: {}", answer.complaint())))
+            .ok_or_else(|| Error::new(format!("cannot build a stub for {file}: {}", answer.complaint())))
     })?;
-    Ok(tree.join("libcuda.so"))
+    Ok(Some(tree.join(file)))
 }
 
 /// The declared functions, and the versioned and per-thread names that macros give them.
-fn driver_functions(header: &str) -> BTreeSet<String> {
-    let is_function =
-        |word: &&str| word.strip_prefix("cu").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()));
+fn functions(library: &DriverLibrary, header: &str) -> BTreeSet<String> {
+    let is_function = |word: &&str| {
+        word.strip_prefix(library.prefix)
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()) && !rest.ends_with("_t"))
+    };
+    let renaming = format!("#define {}", library.prefix);
     let mut names = BTreeSet::new();
-    for line in header.lines().filter(|line| line.contains("CUDAAPI") || line.trim_start().starts_with("#define cu")) {
+    for line in header.lines().filter(|line| line.contains(library.export) || line.trim_start().starts_with(&renaming))
+    {
         let suffix = [("__CUDA_API_PTDS(", "_ptds"), ("__CUDA_API_PTSZ(", "_ptsz")]
             .into_iter()
             .find(|(wrapper, _)| line.contains(wrapper));

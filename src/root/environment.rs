@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::{Contents, FINGERPRINT, HIP_CLANG, xla};
 use crate::arch::render;
 use crate::context::Context;
-use crate::discover::libraries::{self, DRIVER_LIBRARIES};
+use crate::discover::libraries;
 use crate::discover::python;
 use crate::discover::rocm_install::Rocm;
 use crate::discover::toolkit::{Layout, Toolkit};
@@ -15,8 +15,9 @@ use crate::error::{Error, Result};
 use crate::exported::{self, Exported};
 use crate::facts::cuda_targets::TargetFacts;
 use crate::facts::hip::misleading_variables;
+use crate::probe::Machine;
+use crate::probe::generated::{self, DRIVER_LIBRARIES};
 use crate::probe::gpu::is_stub_dir;
-use crate::probe::{Machine, generated};
 use crate::{files, text};
 
 pub const SCCACHE_BUSTER: &str = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
@@ -109,7 +110,7 @@ fn driver_stubs(machine: &Machine, root: &Utf8Path) -> Result<Utf8PathBuf> {
         Some((format!("lib{name}.so.1"), root.join(format!("lib64/stubs/lib{name}.so"))))
             .filter(|(_, stub)| stub.exists())
     };
-    let stubs: Vec<_> = DRIVER_LIBRARIES.into_iter().filter_map(stub).collect();
+    let stubs: Vec<_> = DRIVER_LIBRARIES.iter().filter_map(|library| stub(library.name)).collect();
     if stubs.is_empty() {
         return Err(Error::new("--driver-stubs needs a CUDA toolkit").fix("gpushim setup cuda"));
     }

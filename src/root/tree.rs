@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Contents, FINGERPRINT, HIP_CLANG};
-use crate::discover::libraries::{self, DRIVER_LIBRARIES};
+use crate::discover::libraries;
 use crate::discover::rocm_install::resource_home;
 use crate::discover::root_record::{self, FORMAT, Record};
 use crate::discover::toolkit::{Layout, Toolkit, target_dirs};
 use crate::error::{Doing, Result};
 use crate::files;
-use crate::probe::{Machine, generated};
+use crate::probe::Machine;
+use crate::probe::generated::{self, DRIVER_LIBRARIES};
 
 /// Conda and Debian keep these among many other programs.
 const TOOLS: &[&str] = &[
@@ -153,18 +154,18 @@ impl Tree {
 
     fn add_stubs(&mut self, machine: &Machine, toolkit: &Toolkit) {
         self.link_all("lib64/stubs", files::children(&toolkit.stubs()));
-        if !libraries::is_linkable(&[toolkit.stubs()], "cuda") {
+        for library in
+            DRIVER_LIBRARIES.iter().filter(|library| !libraries::is_linkable(&[toolkit.stubs()], library.name))
+        {
             let compiler = ["cc", "gcc", "c++", "clang"].iter().find_map(|name| machine.context.which(name));
-            if let Some(Ok(stub)) =
-                compiler.map(|compiler| generated::driver_stub(machine, &toolkit.include.join("cuda.h"), &compiler))
+            let made = compiler.and_then(|compiler| {
+                generated::driver_stub(machine, library, &toolkit.include_dirs(), &compiler).ok()?
+            });
+            if let Some(entry) =
+                made.map(Entry::Copy).or_else(|| libraries::from_driver(machine, library.name).map(Entry::Link))
             {
-                self.add("lib64/stubs/libcuda.so", Entry::Copy(stub));
+                self.add(format!("lib64/stubs/lib{}.so", library.name), entry);
             }
-        }
-        for name in DRIVER_LIBRARIES {
-            libraries::from_driver(machine, name)
-                .into_iter()
-                .for_each(|library| self.link(format!("lib64/stubs/lib{name}.so"), library));
         }
     }
 

@@ -6,7 +6,10 @@ const AWKWARD: &str = r#"a b'c"d$HOME`touch ran`\n;(e)!*"#;
 
 #[test]
 fn every_shell_gets_the_same_text_and_twice_equals_once() {
-    let lab = Lab::with("wheel13").cold().tools("zsh fish").var("XLA_FLAGS", format!("--xla_dump_to={AWKWARD}\n--x\""));
+    let lab = Lab::with("wheel13")
+        .cold()
+        .tools("zsh fish ccache sccache")
+        .var("XLA_FLAGS", format!("--xla_dump_to={AWKWARD}\n--x\""));
     let lab = lab
         .var("LD_LIBRARY_PATH", format!(":/{AWKWARD}:/x/stubs"))
         .var("XDG_CACHE_HOME", "$HOME/it's here".replace("$HOME", env!("CARGO_TARGET_TMPDIR")));
@@ -76,8 +79,8 @@ fn wheels_load_in_order_and_are_preloaded_only_when_asked() {
 fn driver_stubs_load_only_when_asked() {
     for toolkit in ["cu129", "wheel13"] {
         let lab = Lab::with(toolkit).isolated();
-        lab.write("a.cpp", "#include <cuda.h>\nint main() { return cuInit(0) != CUDA_ERROR_STUB_LIBRARY; }");
-        lab.ok("nvcc a.cpp -lcuda -o app; gpushim run --driver-stubs -- ./app");
+        lab.write("a.cpp", "#include <cuda.h>\n#include <nvml.h>\nint main() { return cuInit(0) != 34 || nvmlInit() != NVML_ERROR_DRIVER_NOT_LOADED; }");
+        lab.ok("nvcc a.cpp -lcuda -lnvidia-ml -o app; gpushim run --driver-stubs -- ./app");
         assert!(!lab.prints("gpushim run -- ldd app").contains("gpushim"));
     }
 }
