@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::interrupt;
+use crate::config::Settings;
+use crate::context::Context;
 use crate::error::{Doing, Error, Result};
 use crate::{files, text};
 
@@ -71,11 +73,12 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(preferred: Option<Utf8PathBuf>, executable: &Utf8Path) -> Self {
-        let temporary = Utf8PathBuf::try_from(std::env::temp_dir()).ok().and_then(|dir| files::absolute(&dir));
+    pub fn new(context: &Context, settings: &Settings) -> Self {
+        let (preferred, temporary) =
+            (settings.cache_dir.clone().or_else(|| context.cache_home()), context.path_var("TMPDIR"));
         let private = [temporary, Some("/tmp".into())].into_iter().flatten().find(|dir| nvcc_can_name(dir));
         let private = private.map(|dir| dir.join(format!("gpushim-{}", user())));
-        let size = executable.metadata().map_or(0, |file| file.len());
+        let size = context.executable.metadata().map_or(0, |file| file.len());
         Self {
             dirs: preferred.into_iter().filter(|dir| nvcc_can_name(dir)).chain(private).collect(),
             build: (env!("CARGO_PKG_VERSION"), size),

@@ -36,7 +36,7 @@ pub struct Machine {
 impl Machine {
     pub fn new(context: Context) -> Result<Self> {
         let settings = Settings::load(&context)?;
-        let cache = cache::Cache::new(settings.cache_dir.clone().or_else(|| context.cache_home()), &context.executable);
+        let cache = cache::Cache::new(&context, &settings);
         Ok(Self { context, settings, cache, root: None })
     }
 

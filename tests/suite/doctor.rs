@@ -76,7 +76,9 @@ fn variables_and_settings() {
 
 #[test]
 fn a_missing_toolkit_or_host_compiler() {
-    assert_eq!(sees(&Lab::bare().isolated(), "", "no-toolkit"), "gpushim setup cuda");
+    let empty = Lab::bare().isolated();
+    empty.fake_pip();
+    mends(&empty, "", "no-toolkit");
     let lab = Lab::with("wheel13").isolated();
     lab.write("system/etc/os-release", "ID=linuxmint\nID_LIKE=\"ubuntu debian\"\n");
     lab.script("sudo", "[ \"$*\" = 'apt-get install -y g++-12' ] && ln -s /usr/bin/g++ bin/g++-12");
@@ -93,7 +95,8 @@ fn the_driver() {
     lab.write("system/sys/bus/pci/devices/0/class", "0x030200\n");
     lab.write("system/etc/os-release", "ID=ubuntu\n");
     assert_eq!(sees(&lab, "", "driver-missing"), "sudo ubuntu-drivers install && sudo reboot");
-    is_gone(&lab.gpus("8.6"), "", "driver-missing");
+    let lab = lab.gpus("8.6");
+    ["driver-missing", "driver-failing"].iter().for_each(|code| is_gone(&lab, "", code));
 }
 
 #[test]
@@ -114,7 +117,7 @@ fn wheels_that_do_not_match_or_lack_cccl() {
         sed -i 's/^Version: .*/Version: 13.0.48/' nvidia_cuda_crt-*/METADATA; sed -i 's/crt-[0-9.]*dist/crt-13.0.48.dist/' nvidia_cuda_crt-*/RECORD");
     mends(&lab, "", "wheel-mismatch");
     lab.ok("rm venv/lib/*/site-packages/nvidia/cu13/nvvm/bin/cicc");
-    assert_has(&sees(&lab, "", "toolkit-broken"), &["gpushim setup cuda 13"]);
+    mends_by_switching(&lab, "", "toolkit-broken", "cu132");
 }
 
 #[test]
@@ -165,15 +168,25 @@ fn rocm_debian() {
     lab.write(topology, "?");
     sees(&lab, "", "amd-topology");
     lab.write(topology, "gfx_target_version 100307\n");
+    ["amd-driver-missing", "amd-topology"].iter().for_each(|code| is_gone(&lab, "", code));
     mends(&lab, "", "amd-gpu-unsupported");
     lab.write(&format!("{SITE}/torch/version.py"), "hip = '6.2.41133-dd7f95766'\n");
     assert_has(&sees(&lab, "export VIRTUAL_ENV=venv", "framework-hip"), &["/opt/rocm-6.2*"]);
 
-    let lab = lab.isolated();
-    sees(&lab, "", "no-rocm");
-    lab.ok("mkdir -p system/opt/rocm/{bin,include/hip,llvm/bin,lib}; cd system/opt/rocm; touch include/hip/hip_runtime.h lib/libamdhip64.so; cp /bin/true llvm/bin/clang++");
-    sees(&lab, "", "rocm-broken");
-    sees(&lab, "", "rocm-device-libs");
-    lab.script("clang++", "exec /usr/bin/clang++-15 -nostdinc++ \"$@\"");
-    sees(&lab, "mv bin/clang++ system/opt/rocm/llvm/bin", "rocm-cxx-headers");
+    // These fixes are a package manager's, so a fixture gains each part in turn.
+    let lab = lab.isolated().var("VIRTUAL_ENV", "venv").var("R", "system/opt/rocm");
+    let wrap = |flags| format!(r#"printf '#!/bin/sh\nexec /usr/bin/clang++-15 {flags} "$@"\n' >$R/llvm/bin/clang++"#);
+    for (code, install) in [
+        (
+            "no-rocm",
+            "mkdir -p $R/{bin,include/hip,llvm/bin,lib}; touch $R/{include/hip/hip_runtime.h,lib/libamdhip64.so}; cp /bin/true $R/llvm/bin/clang++",
+        ),
+        ("rocm-broken", &wrap("-nostdinc++")),
+        ("rocm-cxx-headers", &wrap("")),
+        ("rocm-device-libs", "ln -s /usr/lib/x86_64-linux-gnu/amdgcn $R"),
+        ("framework-hip", "echo '#define HIP_VERSION_MAJOR 6' >$R/include/hip/hip_version.h"),
+    ] {
+        sees(&lab, "", code);
+        is_gone(&lab, install, code);
+    }
 }
