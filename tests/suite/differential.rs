@@ -96,8 +96,12 @@ fn sub_commands(mut command: std::process::Command) -> Option<Vec<String>> {
     let process = format!("tmpxft_{:08x}", child.id());
     let output = child.wait_with_output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr).replace(&process, "tmp");
+    // With threads, each step's output goes to a file named after an address.
+    let without_logs = |line: &str| {
+        line.rsplit_once(" > ").filter(|_| line.ends_with("_stderr")).map_or(line, |(step, _)| step).to_owned()
+    };
     output.status.success().then(|| {
-        said.lines().filter(|line| line.starts_with("#$ ") && !line.starts_with("#$ NVCC_")).map(Into::into).collect()
+        said.lines().filter(|line| line.starts_with("#$ ") && !line.starts_with("#$ NVCC_")).map(without_logs).collect()
     })
 }
 
