@@ -3,7 +3,7 @@
 pub mod environment;
 pub mod lasting;
 pub mod shells;
-mod tree;
+pub mod tree;
 pub mod xla;
 
 use camino::Utf8PathBuf;
