@@ -43,6 +43,17 @@ pub enum Entry {
     Copy(Utf8PathBuf),
 }
 
+impl Entry {
+    pub fn write(&self, path: &Utf8Path) -> Result<()> {
+        let written = std::fs::create_dir_all(files::parent(path)).and_then(|()| match self {
+            Self::Link(target) => std::os::unix::fs::symlink(target, path),
+            Self::Text(text) => std::fs::write(path, text),
+            Self::Copy(source) => std::fs::copy(source, path).map(|_| ()),
+        });
+        written.doing(format_args!("write {path}"))
+    }
+}
+
 /// Paths are relative to the root.
 #[derive(Debug, Default)]
 pub struct Tree {
@@ -180,16 +191,7 @@ impl Tree {
     /// Writes into an empty directory.
     pub fn write(&self, root: &Utf8Path) -> Result<()> {
         let record = (&Utf8PathBuf::from(root_record::FILE), &Entry::Text(self.record_text()));
-        for (path, entry) in [record].into_iter().chain(&self.entries) {
-            let path = root.join(path);
-            let written = std::fs::create_dir_all(files::parent(&path)).and_then(|()| match entry {
-                Entry::Link(target) => std::os::unix::fs::symlink(target, &path),
-                Entry::Text(text) => std::fs::write(&path, text),
-                Entry::Copy(source) => std::fs::copy(source, &path).map(|_| ()),
-            });
-            written.doing(format_args!("write {path}"))?;
-        }
-        Ok(())
+        [record].into_iter().chain(&self.entries).try_for_each(|(path, entry)| entry.write(&root.join(path)))
     }
 }
 
