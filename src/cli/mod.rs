@@ -106,7 +106,7 @@ pub fn dispatch(words: &[OsString]) -> Result<ExitCode> {
         Command::Install(args) => install::install(&machine, args)?,
         Command::Uninstall(args) => install::uninstall(args)?,
         Command::Toolchain(args) => toolchain::run(&machine, args)?,
-        Command::Bazel(args) => bazel::run(&machine, args)?,
+        Command::Bazel(args) => return bazel::run(&machine, args),
         Command::List(args) => list::run(&machine, args)?,
         Command::Doctor(args) => return doctor::run(&machine, args),
         Command::Check(args) => return check::run(&machine, args),
