@@ -1,0 +1,56 @@
+"""CUDA and HIP targets that take and give CcInfo. See docs/bazel.md."""
+
+load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load("@rules_cc//cc:cc_test.bzl", "cc_test")
+load("//bazel/private:library.bzl", "gpu_library")
+
+_FOR_LIBRARY = [
+    "additional_compiler_inputs",
+    "copts",
+    "defines",
+    "deps",
+    "hdrs",
+    "host_copts",
+    "includes",
+    "local_defines",
+    "rdc",
+    "srcs",
+]
+_FOR_BOTH = ["compatible_with", "exec_compatible_with", "features", "target_compatible_with", "testonly", "toolchains"]
+
+def _program(cc_rule, vendor, name, kwargs):
+    """A library that holds the sources and the device link, in a cc_binary or cc_test that gets all other attributes."""
+    gpu_library(
+        name = name + ".gpu",
+        vendor = vendor,
+        alwayslink = True,
+        device_link = True,
+        tags = (kwargs.get("tags") or []) + ["manual"],
+        visibility = ["//visibility:private"],
+        **{key: value for key, value in kwargs.items() if key in _FOR_LIBRARY + _FOR_BOTH}
+    )
+    cc_rule(name = name, deps = [":%s.gpu" % name], **{key: value for key, value in kwargs.items() if key not in _FOR_LIBRARY})
+
+def cuda_library(name, **kwargs):
+    """Like cc_library, with every source compiled as CUDA."""
+    gpu_library(name = name, vendor = "cuda", **kwargs)
+
+def cuda_binary(name, **kwargs):
+    """Like cc_binary, with every source compiled as CUDA and a device link where one is needed."""
+    _program(cc_binary, "cuda", name, kwargs)
+
+def cuda_test(name, **kwargs):
+    """Like cc_test, with every source compiled as CUDA and a device link where one is needed."""
+    _program(cc_test, "cuda", name, {"testonly": True} | kwargs)
+
+def hip_library(name, **kwargs):
+    """Like cc_library, with every source compiled as HIP."""
+    gpu_library(name = name, vendor = "hip", **kwargs)
+
+def hip_binary(name, **kwargs):
+    """Like cc_binary, with every source compiled as HIP and a device link where one is needed."""
+    _program(cc_binary, "hip", name, kwargs)
+
+def hip_test(name, **kwargs):
+    """Like cc_test, with every source compiled as HIP and a device link where one is needed."""
+    _program(cc_test, "hip", name, {"testonly": True} | kwargs)

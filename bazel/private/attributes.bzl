@@ -1,0 +1,43 @@
+"""Reads attributes as cc_library does."""
+
+def words(ctx, name):
+    """An attribute's words, after `$(location)`, Make variables and shell quoting.
+
+    Args:
+        ctx: The rule's context.
+        name: The attribute.
+
+    Returns:
+        A list of strings.
+    """
+    found = []
+    for value in getattr(ctx.attr, name):
+        located = ctx.expand_location(value, ctx.attr.additional_compiler_inputs)
+        split = ctx.tokenize(ctx.expand_make_variables(name, located, {}))
+        if name.endswith("defines") and len(split) != 1:
+            fail("%r is not one definition: quote its spaces" % value, attr = name)
+        found += split
+    return found
+
+def include_dirs(ctx):
+    """The `includes`, among sources and among generated files.
+
+    Args:
+        ctx: The rule's context.
+
+    Returns:
+        A list of paths from the execution root.
+    """
+    dirs = []
+    for include in ctx.attr.includes:
+        parts = ctx.label.package.split("/") if ctx.label.package else []
+        for part in ctx.expand_make_variables("includes", include, {}).split("/"):
+            if include.startswith("/") or (part == ".." and not parts):
+                fail("%r is outside the repository" % include, attr = "includes")
+            if part == "..":
+                parts.pop()
+            elif part not in ["", "."]:
+                parts.append(part)
+        path = "/".join(([ctx.label.workspace_root] if ctx.label.workspace_root else []) + parts) or "."
+        dirs += [path, ctx.bin_dir.path + "/" + path]
+    return dirs

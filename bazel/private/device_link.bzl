@@ -1,0 +1,49 @@
+"""Follows relocatable device code through the graph, up to the target that links it."""
+
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+
+RdcInfo = provider("Relocatable device code in a target and below it.", fields = {
+    "linked": "A depset of those units that a device link has taken.",
+    "units": "A depset of structs with a `vendor`, a `label` and a tuple of `objects`.",
+})
+
+def merge_rdc(deps, units = [], linked = []):
+    """The RdcInfo of `deps`, with a target's own."""
+    infos = [dep[RdcInfo] for dep in deps if RdcInfo in dep]
+    return RdcInfo(
+        units = depset(units, transitive = [info.units for info in infos]),
+        linked = depset(linked, transitive = [info.linked for info in infos]),
+    )
+
+def _rdc_aspect_impl(target, ctx):
+    if RdcInfo in target:
+        return []
+    lists = [getattr(ctx.rule.attr, name, []) for name in ["deps", "implementation_deps"]]
+    return [merge_rdc([dep for deps in lists if type(deps) == "list" for dep in deps])]
+
+# A cc_library between two GPU libraries would drop the provider.
+rdc_aspect = aspect(_rdc_aspect_impl, attr_aspects = ["deps", "implementation_deps"])
+
+def unlinked(info, vendor):
+    """The vendor's units that no device link has taken."""
+    linked = {unit.label: None for unit in info.linked.to_list()}
+    return [unit for unit in info.units.to_list() if unit.vendor == vendor and unit.label not in linked]
+
+def _symbol(label):
+    name = "".join([char if char.isalnum() else "_" for char in (label.package + "_" + label.name).elems()])
+    return "device_link_of_%s_%x" % (name, hash(str(label)) & 0xffffffff)
+
+def link_guard(owner, needed, given):
+    """Makes a program fail to link if it lacks a device link, where HIP would take another's code in silence.
+
+    Args:
+        owner: The target's label.
+        needed: Its unit that is left for a later device link, if any.
+        given: The units that it links.
+
+    Returns:
+        A linker input.
+    """
+    flags = ["-Wl,--defsym=%s=0" % _symbol(unit.label) for unit in given]
+    flags += ["-Wl,--defsym=needs_{0}={0}".format(_symbol(unit.label)) for unit in needed]
+    return cc_common.create_linker_input(owner = owner, user_link_flags = flags)

@@ -1,0 +1,44 @@
+"""The targets and the host compiler, decided once for all compiles of a configuration."""
+
+load("//bazel:flags.bzl", "FlagInfo")
+load(":actions.bzl", "run_step")
+load(":current_toolchain.bzl", "toolchain_of")
+load(":cxx.bzl", "CXX_ATTRIBUTES", "CXX_TOOLCHAINS", "cxx_of")
+load(":vendors.bzl", "VENDOR", "vendor_label")
+
+SettingsInfo = provider("What a compile needs.", fields = {
+    "config": "gpushim's settings file.",
+    "inputs": "A depset that stands for the toolkit and the host compiler.",
+})
+
+def _gpu_settings_impl(ctx):
+    toolchain, cxx = toolchain_of(ctx), cxx_of(ctx)
+    config = ctx.actions.declare_file(ctx.label.name + "/gpushim.toml")
+    host = ctx.actions.declare_directory(ctx.label.name + "/host")
+    args = ctx.actions.args().add("--output", config).add("--host", host.path).add("--cxx=" + cxx.compiler)
+    args.add("--archs=" + ctx.attr._archs[FlagInfo].value).add("--gpus=" + toolchain.gpus)
+    args.add_all(cxx.flags, format_each = "--cxx-flag=%s")
+    compilers = depset([toolchain.include, toolchain.tools], transitive = [cxx.toolchain.all_files])
+    run_step(
+        ctx,
+        toolchain,
+        "settings",
+        args,
+        compilers,
+        [config, host],
+        "Choosing the targets and host compiler for " + toolchain.vendor.compiler,
+        config = toolchain.record,
+        env = cxx.env | toolchain.target_env,
+        looks_at_machine = True,
+    )
+    return [
+        DefaultInfo(files = depset([config])),
+        SettingsInfo(config = config, inputs = depset([host], transitive = [compilers])),
+    ]
+
+gpu_settings = rule(
+    _gpu_settings_impl,
+    attrs = VENDOR | CXX_ATTRIBUTES | {"_archs": vendor_label("archs_flag"), "_toolchain": vendor_label("toolchain")},
+    fragments = ["cpp"],
+    toolchains = CXX_TOOLCHAINS,
+)

@@ -1,0 +1,55 @@
+"""The rule behind the CUDA and HIP toolchain types."""
+
+load("//bazel:flags.bzl", "FlagInfo")
+load("//bazel/private:actions.bzl", "run_step")
+load("//bazel/private:vendors.bzl", "VENDOR", "VENDORS", "vendor_label")
+
+def _compiler(ctx, vendor):
+    """The compiler's path, what named it, and the variables that go with it."""
+    flag = "--" + vendor.compiler
+    named = ctx.attr._flag[FlagInfo].value
+    if named and not named.startswith("/"):
+        fail("%s: %r is not an absolute path" % (flag, named))
+    if named:
+        return named, flag, {}
+    if not ctx.attr.compiler:
+        fail("%s\nor pass %s=/path/to/%s" % (ctx.attr.problem, flag, vendor.compiler))
+    origin = "the toolchain %s (`bazel shutdown` looks again, %s names another)" % (ctx.label, flag)
+    return ctx.attr.compiler, origin, ctx.attr.compiler_env
+
+def _gpu_toolchain_impl(ctx):
+    vendor = VENDORS[ctx.attr.vendor]
+    compiler, origin, env = _compiler(ctx, vendor)
+    outputs = {name: ctx.actions.declare_directory("%s/%s" % (ctx.label.name, name)) for name in ["include", "tools", "watch"]}
+    outputs["record"] = ctx.actions.declare_file(ctx.label.name + "/toolkit.toml")
+    toolchain = platform_common.ToolchainInfo(
+        vendor = vendor,
+        shim = ctx.file.shim,
+        env = env,
+        gpus = ctx.attr.gpus,
+        target_env = ctx.attr.target_env,
+        include = outputs["include"],
+        tools = outputs["tools"],
+        record = outputs["record"],
+    )
+
+    # A flag cannot reach a repository rule, so an action finds the toolkit, and does so for the default too.
+    args = ctx.actions.args().add("--compiler=" + compiler).add("--origin=" + origin)
+    args.add_all(["--%s=%s" % (name, output.path) for name, output in outputs.items()])
+    message = "Finding the toolkit of " + vendor.compiler
+    run_step(ctx, toolchain, "toolkit", args, depset(), outputs.values(), message, looks_at_machine = True)
+    return [toolchain, DefaultInfo(files = depset([outputs["record"], outputs["include"], outputs["tools"]]))]
+
+gpu_toolchain = rule(
+    _gpu_toolchain_impl,
+    doc = "A CUDA toolkit or a ROCm on this machine. --nvcc and --hipcc replace it whole.",
+    attrs = VENDOR | {
+        "compiler": attr.string(doc = "The absolute path of nvcc or hipcc."),
+        "compiler_env": attr.string_dict(doc = "Variables that this compiler needs."),
+        "gpus": attr.string(doc = "The GPUs that `native` stands for, such as `86,90` or `gfx90a`."),
+        "problem": attr.string(default = "the toolchain has no compiler: set one", doc = "Why there is no compiler."),
+        "shim": attr.label(allow_single_file = True, cfg = "exec", default = "@gpushim_local//:gpushim"),
+        "target_env": attr.string_dict(doc = "Variables that list targets, such as GPUSHIM_ARCH."),
+        "_flag": vendor_label("compiler_flag"),
+    },
+)
