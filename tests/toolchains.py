@@ -19,7 +19,13 @@ CONDA = {
     "cmake322": "cmake=3.22.3",
     "tools": "cmake=4.4 ninja make meson ccache=4.14 sccache redis-server fish zsh",
     "linters": "shellcheck buildifier ruff",
+    "bazel7": "bazel=7.7.1",
+    "bazel8": "openjdk=25 libprotobuf=6.33.5 libgrpc=1.78 libabseil=20260107 ijar=9.0.0 singlejar=9.0.0",
+    "bazel9": "bazel=9.0.0",
+    "rclone": "rclone",
 }
+# Added without its dependencies, which conda-forge cannot solve. The packages above stand in for them.
+UNSOLVED = {"bazel8": "bazel=8.7.0"}
 WHEELS = {
     "wheel13": "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,curand,nvtx,nvml]==13.5.0",
     "packaging": "maturin",
@@ -27,9 +33,12 @@ WHEELS = {
 }
 RATTLER_SCRIPT = """
 import asyncio, sys
-from rattler import VirtualPackage, install, solve
-async def main(prefix, *specs):
+from rattler import Gateway, Platform, VirtualPackage, install, solve
+async def main(prefix, unsolved, *specs):
     records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    if unsolved:
+        [builds] = await Gateway().query(["conda-forge"], [Platform.current()], [unsolved], recursive=False)
+        records.append(max(builds, key=lambda build: build.build_number))
     await install(records, prefix, show_progress=False)
 asyncio.run(main(*sys.argv[1:]))
 """
@@ -44,13 +53,14 @@ def run(*command, **options):
 
 def create_conda(prefix, specs):
     client = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-    if client:
+    unsolved = UNSOLVED.get(prefix.name, "")
+    if client and not unsolved:
         channel = ["--override-channels", "-c", "conda-forge"]
         environment = {"MAMBA_ROOT_PREFIX": str(HOME / "mamba"), **os.environ}
         run(client, "create", "-y", "-q", "-p", prefix, *channel, *specs, env=environment)
     else:
         ensure("rattler")
-        run(HOME / "rattler/bin/python", "-c", RATTLER_SCRIPT, prefix, *specs)
+        run(HOME / "rattler/bin/python", "-c", RATTLER_SCRIPT, prefix, unsolved, *specs)
 
 
 def create_venv(prefix, specs):

@@ -1,1 +1,187 @@
-//! The Bazel module, under real Bazel.
+//! The Bazel module, under real Bazel. A server takes seconds to start, so each test asks one several things.
+
+#[path = "../bazel/cache_server.rs"]
+mod cache_server;
+#[path = "../bazel/workspace.rs"]
+mod workspace;
+
+use cache_server::CacheServer;
+use workspace::{EXAMPLE, PROJECT, Workspace};
+
+use crate::support::*;
+
+const ATTRIBUTES: &str = "announced 1\na, b $HOME `id` \\|c,  d|7 8 2020\nprotected";
+
+#[test]
+fn the_example_passes_on_7_for_the_gpu_found_and_a_null_build_does_nothing() {
+    let bazel = Workspace::new(Lab::with("cu129").gpus("8.9"), 7, EXAMPLE);
+    assert_has(&bazel.prints("bazel test //:cuda"), &["5 tests pass"]);
+    assert_eq!(bazel.lab.code("one/bazel-bin/cuda_saxpy"), "89 / 89");
+    assert_eq!(bazel.lab.code("one/bazel-bin/cuda_distance"), "89 /");
+    assert_eq!(bazel.spawns("//:cuda").len(), 0);
+    assert_eq!(bazel.compiles("//:cuda_square --repo_env=TORCH_CUDA_ARCH_LIST=8.0"), 1);
+    assert_eq!(bazel.lab.code("one/bazel-bin/libcuda_square.a"), "80 /");
+}
+
+#[test]
+fn the_example_passes_on_8_with_wheels_and_no_rocm() {
+    let bazel = Workspace::new(Lab::with("wheel13").isolated().var("CUDAARCHS", "90"), 8, EXAMPLE);
+    assert_has(&bazel.prints("bazel test --cuda_archs='52;8.0' //:cuda"), &["5 tests pass"]);
+    assert_eq!(bazel.lab.code("one/bazel-bin/cuda_saxpy"), "80 /");
+    bazel.fails("bazel build //:hip_saxpy", &["no ROCm found", "--hipcc=/path/to/hipcc"]);
+}
+
+#[test]
+fn the_example_passes_as_hip_on_7_and_8_with_debian_and_no_cuda() {
+    for major in [7, 8] {
+        let bazel = Workspace::new(Lab::bare().var("GPUSHIM_NVCC", "/gone"), major, EXAMPLE);
+        assert_has(&bazel.prints("bazel test --hip_archs=gfx1030 //:hip"), &["4 tests pass"]);
+        assert_eq!(bazel.lab.amd_code("one/bazel-bin/hip_distance"), "gfx1030");
+        bazel.fails("bazel build //:cuda_saxpy", &["/gone is not a CUDA compiler", "--nvcc=/path/to/nvcc"]);
+        bazel.fails("bazel build --hip_archs=sm_80 //:hip_square", &["--hip_archs: `sm_80` is not"]);
+        bazel.fails("bazel build --hipcc=/gone //:hip_square", &["--hipcc: /gone is not a HIP compiler"]);
+    }
+}
+
+#[test]
+fn the_rules_feel_like_cc_library_and_name_what_is_wrong() {
+    let bazel = Workspace::new(Lab::with("cu129").var("GPUSHIM_ARCH", "80"), 7, PROJECT);
+    let build = bazel.ok("bazel build :cuda_attributes :cuda_rdc :libraries :driver");
+    assert!(!build.err.contains("warning"), "{}", build.err);
+    assert_eq!(bazel.prints("cd bazel-bin; ./cuda_rdc; ./libraries; ./cuda_attributes"), ATTRIBUTES);
+    let driver = bazel.prints("readelf -d bazel-bin/driver");
+    assert!(driver.contains("[libcuda.so.1]") && !driver.contains("stubs"), "{driver}");
+    for (arguments, said) in [
+        (":cuda_rdc_unlinked", "device_link_of__cuda_callee"),
+        (":rdc_with_own_targets", "use --cuda_archs"),
+        ("@gpushim//:cublas", "has no libcublas.so"),
+        ("--cuda_archs='80;ninety' :cuda_callee", "--cuda_archs: `ninety` is not a GPU target"),
+        ("--cuda_archs=35-real :cuda_callee", "error: --cuda_archs: "),
+        ("--nvcc=/gone/bin/nvcc :cuda_callee", "--nvcc: /gone/bin/nvcc is not a CUDA compiler"),
+        ("--nvcc=bin/nvcc :cuda_callee", "--nvcc: \"bin/nvcc\" is not an absolute path"),
+        ("--repo_env=GPUSHIM=/gone :cuda_callee", "--repo_env=GPUSHIM: there is no program at /gone"),
+    ] {
+        bazel.fails(&format!("bazel build {arguments}"), &[said]);
+    }
+    assert_eq!(bazel.prints("bazel run -c opt :cuda_attributes"), format!("{ATTRIBUTES}\noptimized"));
+}
+
+#[test]
+fn the_flag_switches_the_whole_toolkit_and_follows_what_is_behind_its_path() {
+    let lab = Lab::with("cu124").var("GPUSHIM_ARCH", "80").var("WHEEL", toolkit("wheel13"));
+    lab.ok(&format!(
+        "ln -s '{}' cuda; for copy in a b; do mkdir -p $copy/nvidia; cp -rs $WHEEL $copy/nvidia/; done",
+        toolkit("cu129")
+    ));
+    let bazel = Workspace::new(lab, 8, PROJECT);
+    // The sandbox may hide /tmp, where these toolkits are.
+    let flags = "--spawn_strategy=local --nvcc=$HOME/cuda/bin/nvcc";
+    let run = |more: &str| bazel.prints(&format!("bazel run {flags} {more} :versions"));
+    assert_eq!(run(""), "12090 12090 12090");
+    bazel.ok("ln -sfn a/nvidia/cu13 ~/cuda");
+    assert_eq!(run(""), "13050 13050 13050");
+    assert_eq!(run("--@gpushim//:cuda_runtime=shared"), "13050 13050 13050");
+    assert_has(&bazel.prints("readelf -d bazel-bin/versions"), &["[libcudart.so.13]"]);
+
+    let build = format!("{flags} :compiler_version");
+    assert_eq!(bazel.compiles(&build), 0);
+    for change in [
+        // The same nvcc, with another ptxas.
+        r#"cd ~/b/nvidia/cu13/bin; rm ptxas; echo "exec $WHEEL/bin/ptxas \"\$@\"" >ptxas; chmod +x ptxas; ln -sfn b/nvidia/cu13 ~/cuda"#,
+        "echo >>~/cuda/bin/ptxas",
+        "touch ~/cuda/include/installed_later.h",
+        "rm ~/cuda/include/installed_later.h",
+    ] {
+        bazel.ok(change);
+        assert_eq!(bazel.compiles(&build), 1, "{change}");
+    }
+}
+
+#[test]
+fn the_cxx_toolchains_compiler_is_the_host_compiler_and_is_repaired_once() {
+    let lab = Lab::with("cu129").var("GPUSHIM_ARCH", "80");
+    let wrapper = format!(r#"exec /usr/bin/g++ -isystem {}/newer-libc "$@""#, lab.home());
+    lab.script("newer-g++", &wrapper);
+    let bazel = Workspace::new(lab, 7, PROJECT);
+    bazel.ok(r"printf '#include <cmath>\n#ifndef NEWER_LIBC\n#error\n#endif\n' >>callee.cu");
+    let build = "--spawn_strategy=local --repo_env=CC=$HOME/bin/newer-g++ :cuda_callee";
+    assert_eq!(bazel.compiles(build), 1);
+    let settings = bazel.prints("cat bazel-bin/external/gpushim*/bazel/cuda_settings/gpushim.toml");
+    assert_has(&settings, &["bin/newer-g++ -I ", "cuda_settings/host/include", "host-compiler"]);
+    bazel.lab.script("newer-g++", &format!("{wrapper} # upgraded"));
+    assert_eq!(bazel.compiles(build), 1);
+}
+
+/// With no sandbox, which would hide a checkout's path, and with debug information, which records it.
+fn two_checkouts_agree(lab: Lab, major: u32, vendor: &str) {
+    let server = CacheServer::start(&lab);
+    let mut bazel = Workspace::new(lab, major, PROJECT);
+    let build = format!("--spawn_strategy=local -c dbg --copt=-g :{vendor}_rdc");
+    let cached = format!("--remote_cache={} {build}", server.url);
+    let sums = "cd bazel-bin; sha256sum _objs/*_{callee,caller,linked}/*.o *_rdc";
+    let first = bazel.spawns(&cached);
+    assert!(first.iter().all(|spawn| !spawn.is_hit), "{first:?}");
+    let objects = bazel.prints(sums);
+    assert_eq!(objects.lines().count(), 4, "{objects}");
+
+    bazel.move_to_second_checkout();
+    let (cacheable, local): (Vec<_>, Vec<_>) = bazel.spawns(&cached).into_iter().partition(|spawn| spawn.is_cacheable);
+    assert_eq!(cacheable.len() + local.len(), first.len());
+    assert!(cacheable.len() >= 5 && cacheable.iter().all(|spawn| spawn.is_hit), "{cacheable:?}");
+    let finds_the_toolkit = |name: &str| ["Toolkit", "Settings", "Library"].iter().any(|step| name.ends_with(step));
+    assert!(local.iter().all(|spawn| finds_the_toolkit(&spawn.mnemonic)), "{local:?}");
+    println!("{vendor}: {} hits, {} local lookups", cacheable.len(), local.len());
+
+    bazel.ok(&format!("bazel clean; bazel build {build}"));
+    assert_eq!(bazel.prints(sums), objects);
+    assert_eq!(bazel.prints(&format!("bazel run :{vendor}_attributes")), ATTRIBUTES);
+}
+
+#[test]
+fn a_second_checkout_hits_the_remote_cache_and_builds_the_same_bytes() {
+    two_checkouts_agree(Lab::with("cu129").var("GPUSHIM_ARCH", "80"), 7, "cuda");
+}
+
+#[test]
+fn a_second_checkout_does_the_same_with_debians_hip() {
+    two_checkouts_agree(Lab::bare().var("GPUSHIM_HIP_ARCH", "gfx90a"), 8, "hip");
+}
+
+/// Compiling on 9 takes the real rules_cc, which is not to be had offline.
+#[test]
+fn on_9_the_shim_is_built_with_cargo_and_the_toolchain_follows_the_flag() {
+    let lab = Lab::with("cu129");
+    // A release build would take minutes, so this cargo notes its arguments and delivers the tested executable.
+    let cargo = format!("echo \"$@\" >{}/cargo-arguments; mkdir bin; cp '{GPUSHIM}' bin/gpushim", lab.home());
+    lab.ok("rm shim/gpushim");
+    let bazel = Workspace::new(lab, 9, EXAMPLE);
+    assert_has(&bazel.prints("bazel query 'kind(gpu_library, //...)'"), &["//:cuda_square", "//:hip_saxpy.gpu"]);
+    let build = "bazel build @gpushim//bazel:current_cuda_toolchain";
+    if bazel.lab.run("command -v cargo").code != Some(0) {
+        bazel.fails(build, &["neither gpushim nor cargo is on PATH", "--repo_env=GPUSHIM"]);
+    }
+    bazel.lab.script("cargo", &cargo);
+    let record = |flags: &str| bazel.prints(&format!("{build} {flags}; cat bazel-bin/external/*/cuda/toolkit.toml"));
+    assert_eq!(record(""), format!("nvcc = \"{}/bin/nvcc\"", toolkit("cu129")));
+    assert_has(&bazel.prints("cat ~/cargo-arguments"), &["install --locked"]);
+    assert_eq!(record(&format!("--nvcc={}", toolkit("cu132"))), format!("nvcc = \"{}/bin/nvcc\"", toolkit("cu132")));
+    bazel.fails(&format!("{build} --nvcc=/gone"), &["--nvcc: /gone is not a CUDA compiler"]);
+}
+
+#[test]
+fn rules_cudas_commands_work_from_a_root_with_its_settings_beside_the_shim() {
+    for name in ["cu129", "wheel13"] {
+        let lab = Lab::with(name).gpus("8.6");
+        assert_eq!(lab.prints("gpushim arch --format bazel"), "compute_86:sm_86,compute_86");
+        lab.ok(r#"GPUSHIM_FORCE_ARCH=90-real gpushim install root; "$REPO/tests/bazel/replay-rules-cuda" ~/root"#);
+        assert_eq!(lab.code("execroot/program"), "90 /");
+    }
+}
+
+#[test]
+fn the_list_for_rules_cuda_leaves_out_what_it_would_refuse() {
+    let lab = Lab::with("cu132");
+    assert_eq!(lab.prints("GPUSHIM_ARCH=88-real gpushim arch --format cmake"), "88-real");
+    assert_eq!(lab.prints("GPUSHIM_ARCH='8.0 8.8' gpushim arch --format bazel").matches("88").count(), 0);
+    lab.fails("gpushim bazel discover --protocol 0 --copy copy", &["different versions"]);
+}

@@ -1,0 +1,32 @@
+//! A real HTTP server on loopback that Bazel can use as its remote cache.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use crate::support::*;
+
+pub struct CacheServer {
+    child: Child,
+    pub url: String,
+}
+
+impl CacheServer {
+    pub fn start(lab: &Lab) -> Self {
+        lab.ok("mkdir -p served/ac served/cas");
+        let mut command = lab.command(toolchain("rclone") + "/bin/rclone");
+        command.args(["serve", "webdav", "served", "--addr", "127.0.0.1:0"]).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let port = |line: String| Some(line.split_once("http://127.0.0.1:")?.1.split_once('/')?.0.to_owned());
+        let url = format!("http://127.0.0.1:{}", log.find_map(port).expect("rclone did not start"));
+        std::thread::spawn(move || log.for_each(drop));
+        Self { child, url }
+    }
+}
+
+impl Drop for CacheServer {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

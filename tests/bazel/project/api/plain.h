@@ -1,0 +1,1 @@
+inline int from_cc() { return FROM_CC; }
