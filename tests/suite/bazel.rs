@@ -130,7 +130,6 @@ fn two_checkouts_agree(lab: Lab, major: u32, vendor: &str) {
     assert!(cacheable.len() >= 5 && cacheable.iter().all(|spawn| spawn.is_hit), "{cacheable:?}");
     let finds_the_toolkit = |name: &str| ["Toolkit", "Settings", "Library"].iter().any(|step| name.ends_with(step));
     assert!(local.iter().all(|spawn| finds_the_toolkit(&spawn.mnemonic)), "{local:?}");
-    println!("{vendor}: {} hits, {} local lookups", cacheable.len(), local.len());
 
     bazel.ok(&format!("bazel clean; bazel build {build}"));
     assert_eq!(bazel.prints(sums), objects);

@@ -9,6 +9,7 @@ use object::{Object, ObjectSymbol};
 
 use super::cxx_flags;
 use super::vendor::Vendor;
+use crate::args::lists::to_host;
 use crate::error::{Doing, Error, Result};
 use crate::probe::Machine;
 
@@ -31,6 +32,8 @@ pub fn run(machine: &Machine, args: Args) -> Result<ExitCode> {
     }
     let flags = cxx_flags::for_nvcc(&args.cxx_flag).into_iter().flat_map(|flag| flag.words);
     let own = ["-dlink", "-objtemp", "-o", args.output.as_str()].map(Into::into);
+    // Debug information for the generated stub would name temporary files.
+    let flags = flags.chain(to_host(["-g0"]).words);
     let words: Vec<_> = own.into_iter().chain(flags).chain(args.objects).collect();
     crate::cli::compile::run(args.vendor.compiler(), &words, false)
 }
