@@ -19,6 +19,8 @@ fn the_example_passes_on_7_for_the_gpu_found_and_a_null_build_does_nothing() {
     assert_eq!(bazel.lab.code("one/bazel-bin/cuda_saxpy"), "89 / 89");
     assert_eq!(bazel.lab.code("one/bazel-bin/cuda_distance"), "89 /");
     assert_eq!(bazel.spawns("//:cuda").len(), 0);
+    let action = bazel.prints("bazel aquery 'mnemonic(CudaCompile, //:cuda_square)' | grep Environment:");
+    assert!(action.contains("GPUSHIM_CONFIG=") && !action.contains(&bazel.lab.home()), "{action}");
     assert_eq!(bazel.compiles("//:cuda_square --repo_env=TORCH_CUDA_ARCH_LIST=8.0"), 1);
     assert_eq!(bazel.lab.code("one/bazel-bin/libcuda_square.a"), "80 /");
 }
@@ -182,5 +184,11 @@ fn the_list_for_rules_cuda_leaves_out_what_it_would_refuse() {
     let lab = Lab::with("cu132");
     assert_eq!(lab.prints("GPUSHIM_ARCH=88-real gpushim arch --format cmake"), "88-real");
     assert_eq!(lab.prints("GPUSHIM_ARCH='8.0 8.8' gpushim arch --format bazel").matches("88").count(), 0);
+}
+
+#[test]
+fn a_module_of_another_version_and_a_name_that_nvcc_would_expand_are_refused() {
+    let lab = Lab::with("cu132");
     lab.fails("gpushim bazel discover --protocol 0 --copy copy", &["different versions"]);
+    lab.fails("gpushim bazel compile --vendor cuda --source '$a.cu' --output '$a.cu.o'", &["would expand", "$a.cu"]);
 }
