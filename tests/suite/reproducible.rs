@@ -19,7 +19,11 @@ fn objects_are_the_same_in_every_directory() {
 
 #[test]
 fn where_they_cannot_be_a_notice_says_so() {
-    for (toolkit, flags, why) in [("cu124", "-dc", "--frandom-seed"), ("cu132", "-c -lineinfo", "-lineinfo")] {
+    for (toolkit, flags, why) in [
+        ("cu124", "-dc", "--frandom-seed"),
+        ("cu132", "-c -lineinfo", "-lineinfo"),
+        ("cu132", "-rdc=true -dlink -g", "device link"),
+    ] {
         let lab = Lab::with(toolkit).var("GPUSHIM_REPRODUCIBLE", "1");
         assert_has(&lab.ok(&format!("nvcc {flags} kernel.cu")).err, &["may not be reproducible", why]);
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::args::lists::{to_host, to_tool};
 use crate::args::nvcc_options::FIXED_TEMPORARIES;
-use crate::args::nvcc_queries::{Phase, cuda_sources, phase};
+use crate::args::nvcc_queries::{Phase, cuda_sources, host_words, phase};
 use crate::args::{Arg, Invocation};
 use crate::facts::cuda::CudaFacts;
 use crate::rules::{Change, Changes};
@@ -16,7 +16,11 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
     };
     let sources: Vec<_> = cuda_sources(command).collect();
     let is_relocatable = command.has("-dc") || command.last("-rdc").is_some_and(|arg| arg.text() == "true");
+    let has_debug_info = command.has("-g") || host_words(command).iter().any(|word| word.starts_with(b"-g"));
     let mut change = match () {
+        _ if has_debug_info && command.has("-dlink") && !host_words(command).contains(&b"-g0".to_vec()) => {
+            not_quite("-g in a device link records temporary names")
+        }
         _ if sources.is_empty() => Change::silent(REASON),
         _ if command.has_any(&["-lineinfo", "-G"]) => {
             not_quite("-lineinfo and -G record the source's path and modification time")
@@ -48,8 +52,6 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
                 .replace(at, [if arg.is("-o") { Arg::option("-o", relative(arg)) } else { Arg::input(relative(arg)) }]);
         }
     }
-    let has_debug_info =
-        command.has("-g") || crate::args::nvcc_queries::host_words(command).iter().any(|word| word.starts_with(b"-g"));
     flags.extend(has_debug_info.then(|| to_host([format!("-fdebug-prefix-map={}=.", wanted.directory.display())])));
     change.append(command.lacking(flags)).if_any()
 }
