@@ -82,7 +82,7 @@ fn overhead() {
     };
     row("warm call / sh wrapper, 126 arguments", pair(126));
     let times = race(101, [10, 1250, 5000].map(|count| command(&lab, &format!("nvcc {}", line(count)))));
-    row("cost of an argument at 5,000 / at 1,250", [(times[2] - times[0]) / 4990.0, (times[1] - times[0]) / 1240.0]);
+    row("cost of 1,000 arguments at 5,000 / at 1,250", [(times[2] - times[0]) / 4.99, (times[1] - times[0]) / 1.24]);
     for count in [126, 5000] {
         // A child's peak starts at its parent's size, so the parent is a tiny program.
         lab.write("peak.c", "#include <stdio.h>\n#include <sys/resource.h>\n#include <sys/wait.h>\n#include <unistd.h>\n\
@@ -102,7 +102,7 @@ fn cold() {
 
 fn threads() {
     let lab = Lab::with("cu132").gpus("8.9");
-    let compile = format!("nvcc {} -c $REPO/kernels/scan.cu", nine_targets());
+    let compile = format!("nvcc {} -c program.cu", nine_targets());
     lab.ok("nvcc -c kernel.cu");
     let [bare, shim, forced] = race(
         3,
@@ -112,20 +112,18 @@ fn threads() {
     row("nine targets: bare nvcc / gpushim", [bare, shim]);
     row("nine targets: bare nvcc / GPUSHIM_FORCE_ARCH=native", [bare, forced]);
     let targets = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90";
-    lab.write(
-        "Makefile",
-        format!("all: $(addsuffix .o,1 2 3 4 5 6 7 8)\n%.o:\n\t+$(NVCC) {targets} -c program.cu -o $@\n"),
-    );
+    lab.write("Makefile", format!("all: $(addsuffix .o,1 2 3 4 5 6)\n%.o:\n\t+$(NVCC) {targets} -c kernel.cu -o $@\n"));
     row(
         "saturated make -j: gpushim / bare nvcc",
-        race(5, ["nvcc", "$CUDA/bin/nvcc"].map(|nvcc| shell(&lab, &format!("make -B -j$(nproc) NVCC={nvcc}")))),
+        race(5, ["nvcc", "$CUDA/bin/nvcc"].map(|nvcc| shell(&lab, &format!("make -rB -j$(nproc) NVCC={nvcc}")))),
     );
 }
 
 fn caches() {
     let lab = Lab::with("cu132").tools("ccache sccache");
-    let lab = lab.var("SCCACHE_SERVER_UDS", "sccache.sock");
-    let compile = format!("nvcc {} -c {REPO}/kernels/scan.cu -o scan.o", nine_targets());
+    let socket = format!("{}/sccache.sock", lab.home());
+    let lab = lab.var("SCCACHE_SERVER_UDS", socket);
+    let compile = format!("nvcc {} -c program.cu -o program.o", nine_targets());
     let [bare] = race(1, [command(&lab, &format!("{}/bin/{compile}", toolkit("cu132")))]);
     for launcher in ["ccache", "sccache"] {
         lab.ok(&format!("GPUSHIM_LAUNCHER={launcher} {compile}"));

@@ -10,13 +10,19 @@ use crate::error::{Error, Result};
 use crate::text;
 
 /// The parts of the C and C++ libraries on which nvcc and a host compiler are known to disagree.
-const SOURCE: &str = "#include <cmath>
-#include <functional>
+/// Both passes have the same front end, so the device pass is spared them. Of `<functional>`, which is
+/// slow to read, only the part that breaks is taken.
+const SOURCE: &str = "__global__ void kernel() {}
+#ifndef __CUDA_ARCH__
+#include <cmath>
 #include <memory>
 #include <mutex>
 #include <string>
-__global__ void kernel() {}
-int main(int, char** argv) { return std::string(argv[0]).empty(); }
+#if __has_include(<bits/std_function.h>)
+#include <bits/std_function.h>
+#endif
+int main() { std::string().reserve(99); }
+#endif
 ";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
