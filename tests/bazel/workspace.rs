@@ -35,7 +35,8 @@ impl Workspace {
         lab.ok(&format!(
             r#""$REPO/tests/bazel/offline-bazel" '{bazel}' offline; ln -s ../offline/bazel bin/
             mkdir one second; cp -r "$REPO/{source}"/[A-Za-z]* one; rm -f one/bazel-*; cp "$REPO/{EXAMPLE}/.bazelrc" one
-            # The mount is for a checkout under /tmp, which the sandbox hides.
+            # The mounts are for a checkout and toolchains under /tmp, which the sandbox hides.
+            echo "common '--sandbox_add_mount_pair=$(dirname '{bazel}')'" >>one/.bazelrc
             echo "common '--override_module=gpushim=$REPO' '--sandbox_add_mount_pair=$REPO' --noshow_progress" >>one/.bazelrc
             cp -r one second/two"#
         ));
