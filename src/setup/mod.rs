@@ -97,8 +97,10 @@ pub fn recipe(machine: &Machine, request: &Request) -> Result<Recipe> {
         Product::Cuda => None,
         Product::Cudnn => Some(discover::cuda::choose(machine)?.0.capabilities(machine)?.version.major()),
     };
+    let pinned: Version = pip::PINNED_CUDA.parse()?;
     let version = match (&request.version, request.product, channel.name()) {
-        (None, Product::Cuda, "pip") => pip::PINNED_CUDA.parse()?,
+        // The tested set serves for any version that it is one of.
+        (wanted, Product::Cuda, "pip") if wanted.iter().all(|wanted| pinned.is_a(wanted)) => pinned,
         (wanted, product, _) => {
             let wanted =
                 wanted.clone().or_else(|| (product == Product::Cuda).then(|| major_for_this_gpu(machine)).flatten());
