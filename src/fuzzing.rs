@@ -1,17 +1,17 @@
 //! Entry points for `tests/fuzz`. Each must not panic, and checks what has to hold for any input.
 
-use crate::arch::dialects::{self, Dialect};
-use crate::arch::fit::Hardware;
-use crate::arch::{Request, amd, render, sorted};
-use crate::args::lists::{self, Style};
-use crate::args::nvcc::Parser;
-use crate::args::response_files::Tokenizer;
-use crate::args::{nvcc_options, tokens};
-use crate::config::Settings;
-use crate::context::Context;
-use crate::facts::cuda::CudaFacts;
-use crate::probe::{gpu, host, nvcc};
-use crate::version::Version;
+use crate::base::version::Version;
+use crate::model::arch::dialects::{self, Dialect};
+use crate::model::arch::fit::Hardware;
+use crate::model::arch::{Request, amd, render, sorted};
+use crate::model::args::lists::{self, Style};
+use crate::model::args::nvcc::Parser;
+use crate::model::args::response_files::Tokenizer;
+use crate::model::args::{nvcc_options, tokens};
+use crate::rewrite::facts::cuda::CudaFacts;
+use crate::settings::config::Settings;
+use crate::settings::context::Context;
+use crate::toolkit::probe::{gpu, host, nvcc};
 
 pub fn run(target: &str, data: &[u8]) {
     let text = String::from_utf8_lossy(data);
@@ -40,8 +40,9 @@ fn command(split: Tokenizer, data: &[u8]) {
     assert!(command.args.iter().flat_map(|arg| &arg.words).eq(&words));
     let mut facts = CudaFacts::default();
     facts.targets.hardware = hardware();
-    let _ = crate::rules::rewrite(crate::rules::cuda::RULES, &mut command, &facts, &Settings::default());
-    let _ = crate::args::hip::parse(&words, None, false);
+    let _ =
+        crate::rewrite::rules::rewrite(crate::rewrite::rules::cuda::RULES, &mut command, &facts, &Settings::default());
+    let _ = crate::model::args::hip::parse(&words, None, false);
 }
 
 fn target_list(text: &str) {
@@ -71,5 +72,5 @@ fn tool_output(data: &[u8], text: &str) {
     gpu::read_smi(first, Some(second)).map(|detection| detection.newest_cuda());
     host::read_identity(first, second).describe();
     nvcc::read_capabilities(Version::default(), first, second);
-    let _ = crate::images::read_one(data, &mut Default::default());
+    let _ = crate::model::images::read_one(data, &mut Default::default());
 }

@@ -1,37 +1,29 @@
 //! A drop-in `nvcc` and `hipcc`. The interface is the command line; see the README.
+//!
+//! Each folder may use only the ones that come before it in `docs/architecture.md`, and a test checks that.
 
-mod arch;
-mod args;
-mod caches;
+mod base;
 mod cli;
-mod config;
-mod context;
-mod discover;
-mod doctor;
-mod error;
-mod exec;
-mod exported;
-mod facts;
-mod files;
+mod commands;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod images;
-mod plan;
-mod planner;
-mod probe;
-mod report;
-mod root;
-mod rules;
-mod selftest;
-mod setup;
-mod text;
-mod threads;
-mod version;
+mod model;
+mod rewrite;
+mod run;
+mod settings;
+mod sys;
+mod toolkit;
+
+use std::process::ExitCode;
 
 /// Runs gpushim with this process's arguments and environment.
-pub fn main() -> std::process::ExitCode {
-    cli::dispatch(&std::env::args_os().collect::<Vec<_>>()).unwrap_or_else(|error| {
-        report::error(&error);
-        std::process::ExitCode::FAILURE
-    })
+pub fn main() -> ExitCode {
+    let words: Vec<_> = std::env::args_os().collect();
+    match cli::dispatch(&words) {
+        Ok(code) => code,
+        Err(error) => {
+            base::report::error(&error);
+            ExitCode::FAILURE
+        }
+    }
 }

@@ -1,13 +1,13 @@
 //! `gpushim arch`.
 
-use crate::arch::{Request, Target, render};
-use crate::args::Invocation;
-use crate::config::Log;
-use crate::error::Result;
-use crate::facts::cuda_targets::TargetFacts;
-use crate::facts::hip::HipFacts;
-use crate::probe::Machine;
-use crate::{discover, report};
+use crate::base::error::Result;
+use crate::base::report;
+use crate::model::arch::{Request, Target, render};
+use crate::model::args::Invocation;
+use crate::rewrite::facts::cuda_targets::TargetFacts;
+use crate::rewrite::facts::hip::HipFacts;
+use crate::settings::config::Log;
+use crate::toolkit::{Machine, discover};
 
 /// Print the targets that a command naming none would get
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub fn run(machine: &Machine, args: Args) -> Result<()> {
         Format::Hip => {
             let (rocm, _) = discover::rocm::choose(machine)?;
             let (targets, losses) = HipFacts::gather(machine, rocm, true, &Invocation::default())?.chosen()?;
-            (crate::text::join(targets, ";"), losses)
+            (crate::base::text::join(targets, ";"), losses)
         }
     };
     losses.iter().filter(|_| machine.settings.log != Log::Quiet).for_each(report::notice);

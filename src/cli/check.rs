@@ -5,14 +5,15 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use crate::arch::amd::Gfx;
-use crate::arch::dialects::{self, Dialect};
-use crate::arch::{Arch, Code, Request, sorted};
-use crate::error::{Error, Result};
-use crate::images::{self, Found, Image};
-use crate::probe::{Machine, amd, gpu};
-use crate::version::Version;
-use crate::{report, text};
+use crate::base::error::{Error, Result};
+use crate::base::version::Version;
+use crate::base::{report, text};
+use crate::model::arch::amd::Gfx;
+use crate::model::arch::dialects::{self, Dialect};
+use crate::model::arch::{Arch, Code, Request, sorted};
+use crate::model::images::{self, Found, Image};
+use crate::toolkit::Machine;
+use crate::toolkit::probe::{amd, gpu};
 
 /// Show which GPU code a file holds, and whether it runs here. Exits 1 if it does not
 #[derive(clap::Args)]

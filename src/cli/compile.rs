@@ -3,14 +3,10 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use crate::context::Context;
-use crate::discover::root_record;
-use crate::error::{Error, Result};
-use crate::plan::Plan;
-use crate::planner::{self, Compiler};
-use crate::probe::{Machine, PROBING};
-use crate::threads::{self, Claim};
-use crate::{caches, exec, setup};
+use crate::base::error::Result;
+use crate::commands::setup;
+use crate::model::compiler::Compiler;
+use crate::run::compile;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,26 +16,9 @@ pub struct Args {
 }
 
 pub fn run(compiler: Compiler, arguments: &[OsString], sets_up: bool) -> Result<ExitCode> {
-    let context = Context::current()?;
-    if context.var(PROBING).is_some() {
-        return Err(Error::new("a program that gpushim was examining leads back to gpushim"));
-    }
-    let mut machine = Machine::new(context)?;
-    machine.root = root_record::around_shim(&machine.context);
+    let machine = compile::shims_machine()?;
     if sets_up && compiler == Compiler::Nvcc {
         setup::ensure_toolkit(&machine)?;
     }
-    let (plan, claim) = prepare(&machine, compiler, arguments)?;
-    if plan.work.preprocesses_in_part && caches::summary::is_asked_by_ccache() {
-        return caches::summary::write(&machine, &plan).map(|()| ExitCode::SUCCESS);
-    }
-    exec::run(&plan, machine.settings.log, claim)
-}
-
-/// The plan as it will run, and the cores claimed for it.
-pub fn prepare(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Result<(Plan, Claim)> {
-    let mut plan = planner::plan(machine, compiler, arguments)?;
-    caches::launcher::wrap(machine, compiler, &mut plan)?;
-    let claim = threads::claim(machine, &mut plan);
-    Ok((plan, claim))
+    compile::run(&machine, compiler, arguments)
 }

@@ -1,7 +1,7 @@
 //! `gpushim completions` and `gpushim man`.
 
-use crate::error::{Doing, Result};
-use crate::report;
+use crate::base::error::{ErrorContext, Result};
+use crate::base::report;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -43,6 +43,6 @@ pub fn manual(command: clap::Command) -> Result<()> {
         }
         std::io::Result::Ok(())
     };
-    render(&mut page).doing("write the manual page")?;
+    render(&mut page).context("write the manual page")?;
     report::print(page)
 }

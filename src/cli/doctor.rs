@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::doctor::{self, Finding, Severity};
-use crate::error::Result;
-use crate::planner::Compiler;
-use crate::probe::Machine;
-use crate::report;
+use crate::base::error::Result;
+use crate::base::report;
+use crate::commands::doctor::{self, Finding, Severity};
+use crate::model::compiler::Compiler;
+use crate::toolkit::Machine;
 
 /// Find what is wrong with this machine's GPU set-up, and how to mend it. Exits 1 if something is broken
 #[derive(clap::Args)]

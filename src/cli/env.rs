@@ -2,13 +2,13 @@
 
 use clap::ValueEnum;
 
-use crate::config::Log;
-use crate::error::Result;
-use crate::probe::Machine;
-use crate::report;
-use crate::root::Contents;
-use crate::root::environment::{self, Options, Variables};
-use crate::root::shells::{self, Shell};
+use crate::base::error::Result;
+use crate::base::report;
+use crate::commands::environment::shells::{self, Shell};
+use crate::commands::environment::{self, Options, Variables};
+use crate::settings::config::Log;
+use crate::toolkit::Machine;
+use crate::toolkit::root::Contents;
 
 /// Print the environment that `run` sets, for `eval "$(gpushim env)"`
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let login_shell = || Shell::from_str(crate::files::name(&machine.context.path_var("SHELL")?), true).ok();
+    let login_shell = || Shell::from_str(crate::base::files::name(&machine.context.path_var("SHELL")?), true).ok();
     report::print(shells::script(
         args.shell.or_else(login_shell).unwrap_or(Shell::Bash),
         &variables(machine, args.options)?,
@@ -33,5 +33,5 @@ pub fn variables(machine: &Machine, options: Options) -> Result<Variables> {
     if contents.toolkit.is_none() && contents.rocm.is_none() && machine.settings.log != Log::Quiet {
         report::notice("no CUDA toolkit and no ROCm found; `gpushim doctor` says more");
     }
-    environment::variables(machine, &contents, options, crate::caches::fingerprint::for_outer_sccache(machine))
+    environment::variables(machine, &contents, options, crate::run::caches::fingerprint::for_outer_sccache(machine))
 }

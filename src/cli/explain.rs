@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 
-use crate::error::{Error, Result};
-use crate::planner::Compiler;
-use crate::probe::Machine;
-use crate::{report, text};
+use crate::base::error::{Error, Result};
+use crate::base::{report, text};
+use crate::model::compiler::Compiler;
+use crate::toolkit::Machine;
 
 /// Show the command that would run, and each change with its rule and reason
 #[derive(clap::Args)]
@@ -24,6 +24,6 @@ pub fn run(machine: &Machine, args: Args) -> Result<()> {
         Error::new(format!("`{}` is not a compiler that gpushim stands in for", name.display()))
             .fix(format!("start the command with {}", text::join(Compiler::ALL.map(Compiler::name), " or ")))
     })?;
-    let (plan, _) = super::compile::prepare(machine, compiler, &args.command[1..])?;
+    let (plan, _) = crate::run::compile::prepare(machine, compiler, &args.command[1..])?;
     if args.json { report::print_json(&plan.json()) } else { report::print(plan.explanation()) }
 }

@@ -2,10 +2,11 @@
 
 use camino::Utf8PathBuf;
 
-use crate::error::Result;
-use crate::probe::Machine;
-use crate::root::{Contents, lasting};
-use crate::{discover, report, text};
+use crate::base::error::Result;
+use crate::base::{report, text};
+use crate::commands::install;
+use crate::toolkit::root::Contents;
+use crate::toolkit::{Machine, discover};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +19,7 @@ pub fn install(machine: &Machine, args: Args) -> Result<()> {
     if contents.toolkit.is_none() && contents.rocm.is_none() {
         discover::cuda::choose(machine)?;
     }
-    let (root, has_changed) = lasting::install(machine, &contents, &args.dir)?;
+    let (root, has_changed) = install::install(machine, &contents, &args.dir)?;
     let compilers = contents
         .toolkit
         .iter()
@@ -33,11 +34,11 @@ pub fn install(machine: &Machine, args: Args) -> Result<()> {
 }
 
 pub fn uninstall(args: Args) -> Result<()> {
-    let left = lasting::uninstall(&args.dir)?;
+    let left = install::uninstall(&args.dir)?;
     let left = if left.is_empty() {
         String::new()
     } else {
-        format!(", and left what is not gpushim's:{}", discover::itemized(left))
+        format!(", and left what is not gpushim's:{}", crate::base::text::itemized(left))
     };
     report::print(format!("Removed the root in {}{left}\n", args.dir))
 }

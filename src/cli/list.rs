@@ -3,15 +3,16 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use crate::args::Invocation;
-use crate::args::nvcc::ambient_command;
-use crate::discover::host_candidates::{self, HostCandidate};
-use crate::discover::toolkit::Toolkit;
-use crate::discover::{self, Candidate, host_choice};
-use crate::error::Result;
-use crate::probe::host::identify;
-use crate::probe::{Machine, amd, gpu};
-use crate::{report, text};
+use crate::base::error::Result;
+use crate::base::{report, text};
+use crate::model::args::Invocation;
+use crate::model::args::nvcc::ambient_command;
+use crate::toolkit::Machine;
+use crate::toolkit::discover::host_candidates::{self, HostCandidate};
+use crate::toolkit::discover::toolkit::Toolkit;
+use crate::toolkit::discover::{self, Candidate, host_choice};
+use crate::toolkit::probe::host::identify;
+use crate::toolkit::probe::{amd, gpu};
 
 /// List toolkits, host compilers, ROCm, Vulkan SDKs and GPUs: which is chosen, and why others are not
 #[derive(clap::Args)]
@@ -137,7 +138,9 @@ fn hosts(machine: &Machine, toolkit: &Toolkit) -> Result<Vec<HostCandidate>> {
     let command = ambient_command(&machine.context)?;
     let all =
         host_candidates::preferred(machine, toolkit, &command).chain(host_candidates::installed(machine, toolkit));
-    Ok(all.filter(|host| host.path.as_ref().is_none_or(|path| seen.insert(crate::probe::cache::stamp(path)))).collect())
+    Ok(all
+        .filter(|host| host.path.as_ref().is_none_or(|path| seen.insert(crate::toolkit::probe::cache::stamp(path))))
+        .collect())
 }
 
 fn host_rows(machine: &Machine, toolkit: Option<&Toolkit>) -> Result<Vec<Row>> {
@@ -186,7 +189,7 @@ fn compatibility(machine: &Machine, toolkits: &[Candidate<Toolkit>]) -> Result<V
         let Ok(identity) = identify(machine, &host, &[])? else { continue };
         for toolkit in &toolkits {
             let repairs =
-                host_choice::workshop(machine, toolkit, &Invocation::default(), false).repair(&host, &identity)?;
+                host_choice::host_trial(machine, toolkit, &Invocation::default(), false).repair(&host, &identity)?;
             let result = repairs
                 .as_ref()
                 .map_or("fails", |repairs| if *repairs == Default::default() { "works" } else { "repaired" });

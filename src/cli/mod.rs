@@ -21,13 +21,14 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::context::Context;
-use crate::discover::root_record;
-use crate::error::{Doing, Error, Result};
-use crate::planner::Compiler;
-use crate::probe::{Machine, driver};
-use crate::report;
-use crate::selftest::launch;
+use crate::base::error::{Error, ErrorContext, Result};
+use crate::base::report;
+use crate::commands::selftest::launch;
+use crate::model::compiler::Compiler;
+use crate::settings::context::Context;
+use crate::toolkit::Machine;
+use crate::toolkit::discover::root_record;
+use crate::toolkit::probe::driver;
 
 /// A drop-in nvcc and hipcc that repairs flags and environment, then runs the real compiler
 #[derive(Parser)]
@@ -74,8 +75,8 @@ pub fn dispatch(words: &[OsString]) -> Result<ExitCode> {
     if let Some(compiler) = compiler_at(0) {
         return compile::run(compiler, &words[1..], false);
     }
-    if words.first().is_some_and(|program| Path::new(program).ends_with(crate::root::FINGERPRINT)) {
-        let fingerprint = crate::caches::fingerprint::of_program(Machine::new(Context::current()?)?, first)?;
+    if words.first().is_some_and(|program| Path::new(program).ends_with(crate::toolkit::root::FINGERPRINT)) {
+        let fingerprint = crate::run::caches::fingerprint::of_program(Machine::new(Context::current()?)?, first)?;
         return report::print(fingerprint).map(|()| ExitCode::SUCCESS);
     }
     let at = if sets_up { 2 } else { 1 };
@@ -83,7 +84,7 @@ pub fn dispatch(words: &[OsString]) -> Result<ExitCode> {
         return compile::run(compiler, &words[at + 1..], sets_up);
     }
     if first == driver::CHILD_ARGUMENT {
-        return report::print(serde_json::to_vec(&driver::report()).doing("report")?).map(|()| ExitCode::SUCCESS);
+        return report::print(serde_json::to_vec(&driver::report()).context("report")?).map(|()| ExitCode::SUCCESS);
     }
     if let (true, Some(image)) = (first == launch::CHILD_ARGUMENT, words.get(2)) {
         return launch::check(image.as_ref()).map(|()| ExitCode::SUCCESS);

@@ -1,13 +1,13 @@
 //! `gpushim run`.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-use crate::error::{Error, Result};
-use crate::probe::Machine;
-use crate::report;
-use crate::root::environment::Options;
+use crate::base::error::{Error, Result};
+use crate::base::report;
+use crate::commands::environment::Options;
+use crate::sys::process;
+use crate::toolkit::Machine;
 
 /// Run a command with the shims first on PATH and the toolkit's variables set
 #[derive(clap::Args)]
@@ -21,8 +21,8 @@ pub struct Args {
 
 pub fn run(machine: &Machine, args: Args) -> Result<ExitCode> {
     let mut command = Command::new(&args.command[0]);
-    crate::exec::change_environment(&mut command, &super::env::variables(machine, args.options)?);
-    let error = command.args(&args.command[1..]).exec();
+    process::change_environment(&mut command, &super::env::variables(machine, args.options)?);
+    let error = process::exec(command.args(&args.command[1..]));
     report::error(&Error::new(format!("cannot run {}: {error}", args.command[0].display())));
     // The codes that a shell gives.
     Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))

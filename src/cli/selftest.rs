@@ -2,10 +2,13 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::error::{Doing, Error, Result};
-use crate::probe::{Machine, gpu, interrupt};
-use crate::selftest::kernels::{KERNELS, write_sources};
-use crate::{discover, files, report, selftest};
+use crate::base::error::{Error, ErrorContext, Result};
+use crate::base::{files, report};
+use crate::commands::selftest;
+use crate::commands::selftest::kernels::{KERNELS, write_sources};
+use crate::sys::signals;
+use crate::toolkit::probe::gpu;
+use crate::toolkit::{Machine, discover};
 
 /// Compile the example kernels and, with a GPU, run them and check the results
 #[derive(clap::Args)]
@@ -19,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let absolute = |dir: &Utf8Path| camino::absolute_utf8(dir).doing(format_args!("use `{dir}`"));
+    let absolute = |dir: &Utf8Path| camino::absolute_utf8(dir).context(format_args!("use `{dir}`"));
     if let Some(dir) = &args.prebuilt {
         return test(machine, None, &absolute(dir)?, false);
     }
@@ -30,7 +33,7 @@ pub fn run(machine: &Machine, args: Args) -> Result<()> {
             Err(Error::new(format!("{dir} is not empty")).fix("name a new directory"))
         }
         Some(dir) => {
-            std::fs::create_dir_all(dir).doing(format_args!("create {dir}"))?;
+            std::fs::create_dir_all(dir).context(format_args!("create {dir}"))?;
             test(machine, Some(&toolkit.compiler), &absolute(dir)?, true)
         }
         None => selftest::in_scratch(|dir| test(machine, Some(&toolkit.compiler), dir, false)),
@@ -86,10 +89,10 @@ struct Tally {
 impl Tally {
     /// Reports a step, with `None` for one that did not run, and says whether it passed.
     fn step(&mut self, kernel: &str, what: &str, outcome: Option<Result<()>>) -> Result<bool> {
-        interrupt::check()?;
+        signals::check()?;
         let (word, count, detail) = match &outcome {
             Some(Ok(())) => ("ok", &mut self.passed, String::new()),
-            Some(Err(error)) => ("FAILED", &mut self.failed, discover::itemized(error.cause.lines())),
+            Some(Err(error)) => ("FAILED", &mut self.failed, crate::base::text::itemized(error.cause.lines())),
             None => ("skipped", &mut self.skipped, String::new()),
         };
         *count += 1;

@@ -1,11 +1,11 @@
 //! `gpushim setup`.
 
-use crate::discover::installed::Product;
-use crate::error::{Error, Result};
-use crate::probe::Machine;
-use crate::setup::{self, Request, Route};
-use crate::version::Version;
-use crate::{discover, report, text};
+use crate::base::error::{Error, Result};
+use crate::base::version::Version;
+use crate::base::{report, text};
+use crate::commands::setup::{self, Request, Route};
+use crate::toolkit::discover::installed::Product;
+use crate::toolkit::{Machine, discover};
 
 /// Install CUDA or cuDNN in your data directory
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ pub fn run(machine: &Machine, args: Args) -> Result<()> {
     let recipe = setup::recipe(machine, &Request { product, version: args.version, route: args.via, full: args.full })?;
     let (title, version) = (product.title(), &recipe.record.version);
     if args.dry_run {
-        let steps = discover::itemized(recipe.steps.iter().map(|step| text::shell_line(&step.command)));
+        let steps = crate::base::text::itemized(recipe.steps.iter().map(|step| text::shell_line(&step.command)));
         return report::print(format!("Would install {title} {version} in {}:{steps}\n", recipe.dir));
     }
     let top = setup::install(machine, &recipe)?.top();

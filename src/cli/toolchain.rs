@@ -2,18 +2,18 @@
 
 use serde_json::{Value, json};
 
-use crate::arch::dialects::{self, Dialect};
-use crate::arch::{Request, amd, render};
-use crate::args::{Arg, Invocation};
-use crate::discover::root_record::Record;
-use crate::discover::toolkit::Toolkit;
-use crate::discover::{self, host_candidates, host_choice};
-use crate::error::Result;
-use crate::facts::cuda_targets::TargetFacts;
-use crate::facts::hip::HipFacts;
-use crate::probe::Machine;
-use crate::root::{self, Contents};
-use crate::{report, text};
+use crate::base::error::Result;
+use crate::base::{report, text};
+use crate::model::arch::dialects::{self, Dialect};
+use crate::model::arch::{Request, amd, render};
+use crate::model::args::{Arg, Invocation};
+use crate::rewrite::facts::cuda_targets::TargetFacts;
+use crate::rewrite::facts::hip::HipFacts;
+use crate::toolkit::Machine;
+use crate::toolkit::discover::root_record::Record;
+use crate::toolkit::discover::toolkit::Toolkit;
+use crate::toolkit::discover::{self, host_candidates, host_choice};
+use crate::toolkit::root;
 
 /// Print the root, compilers and targets as JSON, for the CMake toolchain file
 #[derive(clap::Args)]
@@ -30,8 +30,8 @@ pub struct Args {
 }
 
 pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let contents = Contents::discover(machine)?;
-    let toolkit = discover::cuda::choose(machine).map(|(toolkit, _)| toolkit);
+    let discovery = root::Discovery::of(machine)?;
+    let contents = discovery.contents(machine);
     let compilers = (
         contents.toolkit.as_ref().map(|toolkit| toolkit.compiler.clone()),
         contents.rocm.as_ref().map(|rocm| rocm.compiler().to_owned()),
@@ -46,8 +46,10 @@ pub fn run(machine: &Machine, args: Args) -> Result<()> {
         answer
             .unwrap_or_else(|error| json!({"error": format!("{error}\n{}", error.fix.as_deref().unwrap_or_default())}))
     };
-    let cuda = part(toolkit.and_then(|toolkit| cuda(machine, &toolkit, &args)));
-    report::print_json(&json!({"root": root, "cuda": cuda, "hip": part(hip(machine, &args))}))
+    let cuda = part(discovery.toolkit.and_then(|toolkit| cuda(machine, &toolkit, &args)));
+    report::print_json(
+        &json!({"root": root, "cuda": cuda, "hip": part(discovery.rocm.and_then(|rocm| hip(machine, rocm, &args)))}),
+    )
 }
 
 fn cuda(machine: &Machine, toolkit: &Toolkit, args: &Args) -> Result<Value> {
@@ -60,18 +62,15 @@ fn cuda(machine: &Machine, toolkit: &Toolkit, args: &Args) -> Result<Value> {
         Some(list) => facts.fit(&dialects::parse(list, Dialect::WithPtx)?)?,
         None => facts.chosen(Request::Native)?,
     };
-    let replaced = host
-        .replaces
-        .filter(|_| is_named)
-        .map(|named| format!("using {} as the host compiler in place of {named}", host.path));
+    let replaced = if is_named && host.replaces.is_some() { host.notice() } else { None };
     let notice = text::join(replaced.into_iter().chain(fitted.losses), "; ");
     Ok(
         json!({"host_compiler": host.path, "architectures": render::cmake(&fitted.targets), "notice": notice, "library_dirs": text::join(toolkit.lib_dirs(), ";")}),
     )
 }
 
-fn hip(machine: &Machine, args: &Args) -> Result<Value> {
-    let facts = HipFacts::gather(machine, discover::rocm::choose(machine)?.0, false, &Invocation::default())?;
+fn hip(machine: &Machine, rocm: discover::rocm_install::Rocm, args: &Args) -> Result<Value> {
+    let facts = HipFacts::gather(machine, rocm, false, &Invocation::default())?;
     let (targets, losses) = match args.hip_archs.as_ref().filter(|_| facts.forced.is_none()) {
         Some(list) => facts.hardware.fit(&amd::parse(list)?)?,
         None => facts.chosen()?,

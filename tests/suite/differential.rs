@@ -108,8 +108,10 @@ fn sub_commands(mut command: std::process::Command) -> Option<Vec<String>> {
 fn compare(name: &str, column: usize) {
     let setting = std::env::var("GPUSHIM_DIFFERENTIAL").unwrap_or("120".into());
     let (count, seed) = setting.split_once(':').unwrap_or((&setting, "1"));
-    let rows =
-        include_str!("../../src/args/nvcc-options.tsv").lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>());
+    let rows = include_str!("../../src/model/args/nvcc-options.tsv")
+        .lines()
+        .skip(1)
+        .map(|row| row.split('\t').collect::<Vec<_>>());
     let usable = rows.filter(|row| {
         row[column] != "-" && !["-h", "-V"].contains(&row[0]) && !LEFT_OUT.iter().any(|part| row[0].contains(part))
     });

@@ -29,7 +29,8 @@ fn every_setting() {
 #[test]
 fn every_finding_is_documented_and_tested() {
     let lab = Lab::bare();
-    let codes = lab.prints(r#"cat $REPO/src/doctor/*.rs | tr -d ' \n' | grep -oP 'report\.add\([^"]*"\K[a-z-]+'"#);
+    let codes =
+        lab.prints(r#"cat $REPO/src/commands/doctor/*.rs | tr -d ' \n' | grep -oP 'report\.add\([^"]*"\K[a-z-]+'"#);
     assert_eq!(documented("doctor.md"), codes.lines().map(Into::into).collect());
     for code in codes.lines() {
         assert!(include_str!("doctor.rs").contains(&format!("\"{code}\"")), "{code} has no test");

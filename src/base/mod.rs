@@ -1,0 +1,8 @@
+//! Plumbing that knows nothing of GPUs: errors, text, versions, files and digests.
+
+pub mod digest;
+pub mod error;
+pub mod files;
+pub mod report;
+pub mod text;
+pub mod version;

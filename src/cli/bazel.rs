@@ -1,0 +1,3 @@
+//! `gpushim bazel`.
+
+pub use crate::commands::bazel::{Args, run};

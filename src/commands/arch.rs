@@ -1,0 +1,1 @@
+//! The targets that a command naming none would get.

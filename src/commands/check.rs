@@ -1,0 +1,1 @@
+//! Whether the GPU code in a file runs on given GPUs.

@@ -1,0 +1,1 @@
+//! Everything that the searches find, and what is chosen.

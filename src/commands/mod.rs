@@ -1,0 +1,12 @@
+//! The work of each subcommand. These return data, and `cli` prints it.
+
+pub mod arch;
+pub mod bazel;
+pub mod check;
+pub mod doctor;
+pub mod environment;
+pub mod install;
+pub mod list;
+pub mod selftest;
+pub mod setup;
+pub mod toolchain;

@@ -1,0 +1,1 @@
+//! What the CMake toolchain file asks.

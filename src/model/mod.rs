@@ -1,0 +1,7 @@
+//! Arguments, targets, images and plans: plain data, with their parsers.
+
+pub mod arch;
+pub mod args;
+pub mod compiler;
+pub mod images;
+pub mod plan;

@@ -1,0 +1,11 @@
+//! `-lcuda` and `-lnvidia-ml` link with no driver installed. The directory is never on the run-time path.
+
+use crate::model::args::Invocation;
+use crate::model::args::lists::path_option;
+use crate::rewrite::facts::cuda::CudaFacts;
+use crate::rewrite::rules::{Changes, ensure};
+
+pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
+    let dirs = facts.libraries.driver_dirs.iter().map(|dir| path_option("-L", dir.as_str()));
+    ensure(command, "the driver's libraries are found here at link time only", dirs)
+}

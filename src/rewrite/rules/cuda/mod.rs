@@ -1,0 +1,70 @@
+//! The rules for nvcc, in the order they run.
+
+mod allow_unsupported;
+mod arch_repair;
+mod conda_ccbin;
+mod cxx_driver;
+mod default_arch;
+mod define_commas;
+mod dialect;
+mod driver_stubs;
+mod force_arch;
+mod gcc_spelling;
+mod glibc_headers;
+mod gpu_mismatch;
+mod host_commas;
+mod host_compiler;
+mod host_flags;
+mod library_names;
+mod libstdcxx;
+mod link_arch;
+mod link_order;
+mod linker_flags;
+mod native_arch;
+mod nvtx;
+mod optimization;
+mod reproducible;
+mod retarget;
+mod runtime_path;
+mod system_include;
+#[cfg(test)]
+mod tests;
+mod toolkit_paths;
+mod versioned_library;
+mod werror;
+
+use super::Rule;
+use crate::rewrite::facts::cuda::{CudaFacts, HOST_COMPILER};
+use crate::toolkit::discover::host_repair::{ALLOW_UNSUPPORTED, GLIBC_HEADERS, LIBSTDCXX};
+
+pub const RULES: &[Rule<CudaFacts>] = &[
+    ("gcc-spelling", gcc_spelling::apply),
+    ("werror", werror::apply),
+    ("optimization", optimization::apply),
+    ("dialect", dialect::apply),
+    ("define-commas", define_commas::apply),
+    ("host-commas", host_commas::apply),
+    ("linker-flags", linker_flags::apply),
+    ("host-flags", host_flags::apply),
+    ("system-include", system_include::apply),
+    ("nvtx", nvtx::apply),
+    ("versioned-library", versioned_library::apply),
+    ("link-order", link_order::apply),
+    ("conda-ccbin", conda_ccbin::apply),
+    (HOST_COMPILER, host_compiler::apply),
+    ("cxx-driver", cxx_driver::apply),
+    (ALLOW_UNSUPPORTED, allow_unsupported::apply),
+    (LIBSTDCXX, libstdcxx::apply),
+    (GLIBC_HEADERS, glibc_headers::apply),
+    ("force-arch", force_arch::apply),
+    ("link-arch", link_arch::apply),
+    ("default-arch", default_arch::apply),
+    ("native-arch", native_arch::apply),
+    ("arch-repair", arch_repair::apply),
+    ("gpu-mismatch", gpu_mismatch::apply),
+    ("toolkit-paths", toolkit_paths::apply),
+    ("library-names", library_names::apply),
+    ("driver-stubs", driver_stubs::apply),
+    ("runtime-path", runtime_path::apply),
+    ("reproducible", reproducible::apply),
+];

@@ -1,0 +1,14 @@
+//! hipcc turns to NVIDIA's platform when it sees an `nvcc`, gpushim's included.
+
+use crate::model::args::Invocation;
+use crate::rewrite::facts::hip::HipFacts;
+use crate::rewrite::rules::{Change, Changes};
+
+pub fn apply(_: &Invocation, facts: &HipFacts) -> Changes {
+    if !facts.is_hipcc {
+        return Ok(Vec::new());
+    }
+    Change::silent("HIP_PLATFORM=amd keeps an nvcc on PATH from switching the vendor")
+        .env("HIP_PLATFORM", Some("amd"))
+        .if_any()
+}

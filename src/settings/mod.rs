@@ -1,0 +1,6 @@
+//! The only readers of the environment and of settings files.
+
+pub mod config;
+pub mod context;
+pub mod exported;
+pub mod variables;

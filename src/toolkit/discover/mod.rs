@@ -1,0 +1,56 @@
+//! Finds toolkits and compilers, and keeps the reason for each one passed over.
+
+pub mod cuda;
+pub mod cudnn;
+pub mod gcc_installs;
+pub mod host_candidates;
+pub mod host_choice;
+pub mod host_repair;
+pub mod installed;
+pub mod libraries;
+pub mod packages;
+pub mod programs;
+pub mod python;
+pub mod rocm;
+pub mod rocm_install;
+pub mod root_record;
+pub mod toolkit;
+pub mod vulkan;
+
+use camino::Utf8PathBuf;
+
+use crate::base::error::{Error, Result};
+use crate::base::text::itemized;
+
+/// A place that was looked at.
+#[derive(Debug, Clone)]
+pub struct Candidate<T> {
+    pub path: Utf8PathBuf,
+    /// What led there, such as `CUDA_HOME`.
+    pub source: String,
+    /// What is there, or why it does not count.
+    pub found: Result<T, String>,
+}
+
+impl<T> Candidate<T> {
+    pub fn rejection(&self) -> Option<String> {
+        self.found.as_ref().err().map(|why| format!("{} ({}): {why}", self.path, self.source))
+    }
+}
+
+/// The first candidate that counts, with its source, or an error that lists the others.
+fn first_found<T>(candidates: impl Iterator<Item = Candidate<T>>, what: &str) -> Result<(T, String)> {
+    let mut rejections = Vec::new();
+    for candidate in candidates {
+        rejections.extend(candidate.rejection());
+        if let Ok(found) = candidate.found {
+            return Ok((found, candidate.source));
+        }
+    }
+    Err(Error::new(format!("no {what} found{}", itemized(rejections))))
+}
+
+/// Puts off looking until the iterator gets there.
+fn lazily<T, I: IntoIterator<Item = T>>(look: impl FnOnce() -> I) -> impl Iterator<Item = T> {
+    std::iter::once_with(look).flatten()
+}

@@ -1,0 +1,44 @@
+//! The environment, the settings and the probe cache, which nearly every question about the machine needs.
+
+use std::ffi::OsStr;
+use std::process::Command;
+
+use camino::Utf8PathBuf;
+
+use super::probe::cache::Cache;
+use crate::base::error::Result;
+use crate::settings::config::Settings;
+use crate::settings::context::Context;
+use crate::settings::variables;
+
+/// Set for every probe, so that a wrapper script which leads back to gpushim fails at once.
+pub const PROBING: &str = "GPUSHIM_PROBING";
+
+/// These make GCC write a dependency file, which a probe must not do to the running build.
+const DEPENDENCY_VARIABLES: [&str; 2] = ["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"];
+
+pub struct Machine {
+    pub context: Context,
+    pub settings: Settings,
+    pub cache: Cache,
+    /// The root that the shim runs from, whose toolkits it stands for.
+    pub root: Option<Utf8PathBuf>,
+}
+
+impl Machine {
+    pub fn new(context: Context) -> Result<Self> {
+        let settings = Settings::load(&context)?;
+        let cache = Cache::new(&context, &settings);
+        Ok(Self { context, settings, cache, root: None })
+    }
+
+    /// A command for a probe. Its messages are in English, and it gets no flags from the build that is running.
+    pub fn probe_command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.context.command(program);
+        for name in variables::NVCC_ARGUMENTS.iter().chain(&DEPENDENCY_VARIABLES) {
+            command.env_remove(name);
+        }
+        command.env("LC_ALL", "C").env("CCACHE_DISABLE", "1").env(PROBING, "1");
+        command
+    }
+}

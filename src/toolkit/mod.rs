@@ -1,0 +1,8 @@
+//! What is installed on this machine: probes and their cache, the search for toolkits and compilers, and roots.
+
+pub mod discover;
+mod machine;
+pub mod probe;
+pub mod root;
+
+pub use self::machine::{Machine, PROBING};

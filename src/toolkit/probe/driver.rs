@@ -1,0 +1,63 @@
+//! The NVIDIA driver, through cudarc. Runs in a child process, since a driver can hang or crash.
+
+use camino::Utf8PathBuf;
+use cudarc::driver::sys::CUdevice_attribute::{
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
+};
+use cudarc::driver::{DriverError, result, sys};
+use serde::{Deserialize, Serialize};
+
+use crate::base::version::Version;
+use crate::model::arch::Arch;
+
+/// The argument that makes gpushim this child.
+pub const CHILD_ARGUMENT: &str = "--ask-driver";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Gpu {
+    pub name: String,
+    pub arch: Arch,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Report {
+    /// The file that was loaded as the driver.
+    pub library: Option<Utf8PathBuf>,
+    /// The newest CUDA that the driver supports.
+    pub cuda: Option<Version>,
+    pub gpus: Result<Vec<Gpu>, String>,
+}
+
+pub fn report() -> Report {
+    // SAFETY: loads the driver library, which is this process's whole purpose.
+    if !unsafe { sys::is_culib_present() } {
+        return Report { library: None, cuda: None, gpus: Err("no NVIDIA driver library".into()) };
+    }
+    let gpus = match devices() {
+        Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(Vec::new()),
+        answer => answer.map_err(|error| format!("the driver library answered with CUDA error {}", error.0 as u32)),
+    };
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let library =
+        maps.lines().filter(|line| line.contains("/libcuda.so")).find_map(|line| Some(line[line.find('/')?..].into()));
+    Report { library, cuda: gpus.is_ok().then(cuda_version).flatten(), gpus }
+}
+
+fn devices() -> Result<Vec<Gpu>, DriverError> {
+    result::init()?;
+    let describe = |ordinal| {
+        let device = result::device::get(ordinal)?;
+        // SAFETY: the driver has just given out `device`.
+        let attribute = |attribute| unsafe { result::device::get_attribute(device, attribute) };
+        let arch = Arch::plain((attribute(MAJOR)? * 10 + attribute(MINOR)?) as u16);
+        Ok(Gpu { name: result::device::get_name(device)?, arch })
+    };
+    (0..result::device::get_count()?).map(describe).collect()
+}
+
+fn cuda_version() -> Option<Version> {
+    let mut number = 0;
+    // SAFETY: the driver is loaded, and writes one integer.
+    unsafe { sys::cuDriverGetVersion(&mut number) }.result().ok()?;
+    format!("{}.{}", number / 1000, number % 1000 / 10).parse().ok()
+}

@@ -1,0 +1,1 @@
+//! Wherever the bare tool succeeds, the outcome through gpushim is the same.
