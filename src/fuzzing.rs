@@ -7,17 +7,23 @@ use crate::model::arch::{Request, amd, render, sorted};
 use crate::model::args::lists::{self, Style};
 use crate::model::args::nvcc::Parser;
 use crate::model::args::response_files::Tokenizer;
-use crate::model::args::{nvcc_options, tokens};
+use crate::model::args::{hip, nvcc_options, tokens};
+use crate::model::images;
 use crate::rewrite::facts::cuda::CudaFacts;
+use crate::rewrite::rules;
 use crate::settings::config::Settings;
 use crate::settings::context::Context;
 use crate::toolkit::probe::{gpu, host, nvcc};
 
+/// Feeds `data` to the fuzz target of this name.
 pub fn run(target: &str, data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     match target {
         "flag-variables" => command(tokens::flag_variable, data),
-        "options-files" => [tokens::options_file, tokens::at_file].into_iter().for_each(|split| command(split, data)),
+        "options-files" => {
+            command(tokens::options_file, data);
+            command(tokens::at_file, data);
+        }
         "target-lists" => target_list(&text),
         "tool-output" => tool_output(data, &text),
         _ => panic!("no fuzz target named {target}"),
@@ -29,22 +35,31 @@ fn hardware() -> Hardware {
     Hardware { supported, ..Hardware::default() }
 }
 
+/// Parsing keeps every word, and no rule panics on the result.
 fn command(split: Tokenizer, data: &[u8]) {
-    assert_eq!(lists::split(&lists::join_escaped([data]), Style::Escaped).concat(), data);
+    assert_eq!(lists::split_untrimmed(&lists::join_escaped([data]), Style::Escaped).concat(), data);
     let Ok(words) = split(data) else { return };
+    for word in &words {
+        if let Some(text) = tokens::spell_for_options_file(word) {
+            assert_eq!(tokens::options_file(&text).unwrap(), std::slice::from_ref(word));
+        }
+    }
     // Options files stay unknown, so that no input makes this read the disk.
     let arity = |name: &str| {
-        Ok(nvcc_options::tabled(name, (13, 2)).flatten().filter(|_| nvcc_options::short_name(name) != "-optf"))
+        if nvcc_options::short_name(name) == "-optf" {
+            return Ok(None);
+        }
+        Ok(nvcc_options::tabled(name, (13, 2)).flatten())
     };
     let Ok(mut command) = Parser::new(&arity, false).parse(&Context::default(), &words) else { return };
     assert!(command.args.iter().flat_map(|arg| &arg.words).eq(&words));
     let mut facts = CudaFacts::default();
     facts.targets.hardware = hardware();
-    let _ =
-        crate::rewrite::rules::rewrite(crate::rewrite::rules::cuda::RULES, &mut command, &facts, &Settings::default());
-    let _ = crate::model::args::hip::parse(&words, None, false);
+    let _ = rules::rewrite(rules::cuda::RULES, &mut command, &facts, &Settings::default());
+    let _ = hip::parse(&words, None, false);
 }
 
+/// A list survives being printed and read again, and fitting it to a toolkit twice equals fitting it once.
 fn target_list(text: &str) {
     let hardware = hardware();
     if let Ok(requests) = dialects::parse(text, Dialect::Any) {
@@ -54,23 +69,20 @@ fn target_list(text: &str) {
         }
         let fitted = hardware.fit(&targets).map(|fitted| fitted.targets).unwrap_or_default();
         assert!(fitted.iter().all(|target| hardware.supported.contains(&target.arch)));
-        assert_eq!(
-            hardware
-                .fit(&hardware.expand(&fitted.iter().copied().map(Request::Target).collect::<Vec<_>>()))
-                .unwrap()
-                .targets,
-            fitted
-        );
+        let requests: Vec<_> = fitted.iter().copied().map(Request::Target).collect();
+        let fitted_again = hardware.fit(&hardware.expand(&requests)).unwrap();
+        assert_eq!(fitted_again.targets, fitted);
     }
     if let Ok(requests) = amd::parse(text) {
         let _ = amd::Hardware { supported: vec!["gfx90a".into()], ..Default::default() }.fit(&requests);
     }
 }
 
+/// The readers of what other programs print or write. A NUL parts the two streams of those that take two.
 fn tool_output(data: &[u8], text: &str) {
     let (first, second) = text.split_once('\0').unwrap_or((text, text));
     gpu::read_smi(first, Some(second)).map(|detection| detection.newest_cuda());
     host::read_identity(first, second).describe();
     nvcc::read_capabilities(Version::default(), first, second);
-    let _ = crate::model::images::read_one(data, &mut Default::default());
+    let _ = images::read_one(data, &mut Default::default());
 }

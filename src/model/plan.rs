@@ -1,10 +1,11 @@
-//! What will run, and why. Plain data.
+//! A plan: the program that will run, its arguments, and the reason for each change to them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::fmt::Write;
+use std::ffi::{OsStr, OsString};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::{Value, json};
 
 use crate::base::text::shell_line;
 use crate::model::args::Invocation;
@@ -25,12 +26,34 @@ impl Applied {
     pub fn note(rule: &'static str, reason: impl Into<String>) -> Self {
         Self { rule, reason: reason.into(), is_notice: false, removed: Vec::new(), added: Vec::new() }
     }
+
+    fn explanation(&self) -> String {
+        let marker = if self.is_notice { " (notice)" } else { "" };
+        let mut text = format!("{}{marker}: {}\n", self.rule, self.reason);
+        if !self.removed.is_empty() {
+            text += &format!("  - {}\n", shell_line(&self.removed));
+        }
+        if !self.added.is_empty() {
+            text += &format!("  + {}\n", shell_line(&self.added));
+        }
+        text
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "rule": self.rule,
+            "reason": self.reason,
+            "notice": self.is_notice,
+            "removed": as_text(&self.removed),
+            "added": as_text(&self.added),
+        })
+    }
 }
 
 #[derive(Debug, Clone)]
 pub struct Plan {
     pub program: Utf8PathBuf,
-    /// What the program is told that it is called, if not by its path.
+    /// The program's `argv[0]`, if that is not its path.
     pub argv0: Option<Utf8PathBuf>,
     pub arguments: Vec<OsString>,
     /// Variables to set, or with `None` to remove.
@@ -40,6 +63,7 @@ pub struct Plan {
     pub work: Work,
 }
 
+/// What thread counts and compiler caches need to know about a command.
 #[derive(Debug, Clone, Default)]
 pub struct Work {
     /// The programs and libraries that shape the output. Empty unless this is a compile.
@@ -64,60 +88,73 @@ impl Plan {
         }
     }
 
+    /// A plan that runs the program with these arguments, and changes nothing.
     pub fn verbatim(program: &Utf8Path, arguments: &[OsString]) -> Self {
         Self { arguments: arguments.into(), ..Self::new(program, Invocation::default(), Vec::new()) }
     }
 
+    /// The changes that the user has to be told about.
     pub fn notices(&self) -> impl Iterator<Item = &Applied> {
         self.changes.iter().filter(|change| change.is_notice)
     }
 
     /// A line for a POSIX shell that does what the plan does.
     pub fn shell_command(&self) -> String {
-        let removals =
-            self.env.iter().filter(|(_, value)| value.is_none()).flat_map(|(name, _)| ["-u".into(), name.into()]);
-        let assign = |(name, value): (&String, &Option<OsString>)| {
-            Some(OsString::from_iter([format!("{name}=").into(), value.clone()?]))
-        };
-        let prefix = (!self.env.is_empty())
-            .then(|| "env".into())
-            .into_iter()
-            .chain(removals)
-            .chain(self.env.iter().filter_map(assign));
-        shell_line(prefix.chain([self.program.clone().into()]).chain(self.arguments.iter().cloned()))
+        let mut words = self.env_prefix();
+        words.push(self.program.clone().into());
+        words.extend(self.arguments.iter().cloned());
+        shell_line(words)
     }
 
+    /// `env -u NAME NAME=VALUE`, or nothing if the plan leaves the environment alone.
+    fn env_prefix(&self) -> Vec<OsString> {
+        if self.env.is_empty() {
+            return Vec::new();
+        }
+        // `env` takes no option after the first assignment.
+        let mut removals = Vec::new();
+        let mut assignments = Vec::new();
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => {
+                    let mut assignment = OsString::from(format!("{name}="));
+                    assignment.push(value);
+                    assignments.push(assignment);
+                }
+                None => removals.extend(["-u".into(), name.into()]),
+            }
+        }
+        [vec!["env".into()], removals, assignments].concat()
+    }
+
+    /// What `gpushim explain` prints: the command, then each change.
     pub fn explanation(&self) -> String {
         let mut text = format!("{}\n", self.shell_command());
         for change in &self.changes {
-            let _ = write!(
-                text,
-                "\n{}{}: {}\n",
-                change.rule,
-                if change.is_notice { " (notice)" } else { "" },
-                change.reason
-            );
-            for (sign, words) in
-                [('-', &change.removed), ('+', &change.added)].into_iter().filter(|(_, words)| !words.is_empty())
-            {
-                let _ = writeln!(text, "  {sign} {}", shell_line(words));
-            }
+            text.push('\n');
+            text.push_str(&change.explanation());
         }
         text
     }
 
-    pub fn json(&self) -> serde_json::Value {
-        let words =
-            |words: &[OsString]| words.iter().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>();
-        let change = |change: &Applied| serde_json::json!({"rule": change.rule, "reason": change.reason, "notice": change.is_notice, "removed": words(&change.removed), "added": words(&change.added)});
-        let env: BTreeMap<_, _> =
-            self.env.iter().map(|(name, value)| (name, value.as_ref().map(|value| value.to_string_lossy()))).collect();
-        serde_json::json!({
+    /// What `gpushim explain --json` prints.
+    pub fn json(&self) -> Value {
+        let mut environment = BTreeMap::new();
+        for (name, value) in &self.env {
+            environment.insert(name, value.as_deref().map(OsStr::to_string_lossy));
+        }
+        let changes: Vec<Value> = self.changes.iter().map(Applied::json).collect();
+        json!({
             "program": self.program,
             "argv0": self.argv0.as_ref().unwrap_or(&self.program),
-            "arguments": words(&self.arguments),
-            "environment": env,
-            "changes": self.changes.iter().map(change).collect::<Vec<_>>(),
+            "arguments": as_text(&self.arguments),
+            "environment": environment,
+            "changes": changes,
         })
     }
+}
+
+/// JSON cannot hold bytes that are not UTF-8, so they show as U+FFFD.
+fn as_text(words: &[OsString]) -> Vec<Cow<'_, str>> {
+    words.iter().map(|word| word.to_string_lossy()).collect()
 }

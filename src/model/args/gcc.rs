@@ -29,6 +29,7 @@ const WITH_SEPARATE_VALUE: &[&str] = &[
     "-z",
 ];
 
+/// Options that take no value, and that no prefix below covers.
 const HOST_FLAGS: &[&str] = &[
     "--coverage",
     "--pedantic",
@@ -57,6 +58,7 @@ const HOST_FLAGS: &[&str] = &[
     "-undef",
 ];
 
+/// How whole families of options start.
 const HOST_PREFIXES: &[&str] = &[
     "--gcc-install-dir=",
     "--gcc-toolchain=",
@@ -91,14 +93,15 @@ pub fn takes_separate_value(name: &str) -> bool {
     WITH_SEPARATE_VALUE.contains(&name)
 }
 
-/// Whether a word that this nvcc rejects was meant for the host compiler. Another release's
-/// option was not: GCC would swallow some of those, and a probe for them would wrongly succeed.
+/// Whether a word that this nvcc rejects was meant for the host compiler.
 pub fn is_host_flag(word: &str) -> bool {
     let name = word.split('=').next().unwrap_or(word);
+    // An option of another nvcc release has to fail here. GCC would accept some of them with a meaning of its own,
+    // and a build that probes for the option would be told that nvcc has it.
     if nvcc_options::is_in_some_release(name) {
         return SHARED_WITH_NVCC.contains(&name);
     }
-    // nvcc's own `-m64` would come last and win, in silence.
+    // nvcc puts its own `-m64` after the host flags, so these would be accepted and have no effect.
     if ["-m16", "-m32", "-mx32"].contains(&word) {
         return false;
     }

@@ -1,49 +1,97 @@
 //! nvcc's comma lists, and quoting for the shell through which it runs its sub-commands.
 
 use std::ffi::OsStr;
+use std::mem;
 use std::os::unix::ffi::OsStrExt;
+
+use bstr::ByteSlice;
 
 use super::{Arg, os};
 use crate::base::text::{is_shell_safe, shell_quote};
 
+/// How an option's list treats backslashes and double quotes. In every style, quotes protect a comma.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     /// `-D`, `-U`, `-Xcompiler`: a backslash escapes, quotes are kept.
     Escaped,
-    /// `-I`, `-isystem`, `-L`, `-l`, `-optf`: a backslash is literal, quotes are stripped.
+    /// `-I`, `-isystem`, `-L`, `-l`, `-optf`, `-Werror`: a backslash is literal, quotes are stripped.
     Paths,
     /// `-Xlinker`: a backslash is literal, quotes are kept.
     Linker,
 }
 
+/// The items of a list, as nvcc reads them.
+///
+/// nvcc 12.4 and 13.2 trim each item once its quotes and escapes are gone, and ignore an empty one.
+/// So `-I 'a, " b",,'` names `a` and `b`.
 pub fn split(list: &[u8], style: Style) -> Vec<Vec<u8>> {
-    let (mut items, mut item, mut quoted) = (Vec::new(), Vec::new(), false);
-    let mut bytes = list.iter().copied();
-    while let Some(byte) = bytes.next() {
-        quoted ^= byte == b'"' && !(quoted && style != Style::Escaped && item.ends_with(b"\\"));
-        match byte {
-            b'\\' if style == Style::Escaped => item.extend(bytes.next()),
-            b',' if !quoted => items.push(std::mem::take(&mut item)),
-            b'"' if style == Style::Paths => {}
-            _ => item.push(byte),
+    let mut items = Vec::new();
+    for piece in split_untrimmed(list, style) {
+        let item = trim_blanks(&piece);
+        if !item.is_empty() {
+            items.push(item.to_vec());
         }
     }
-    items.push(item);
-    items.retain(|item| !item.is_empty());
     items
 }
 
-/// The inverse of `split` for `Style::Escaped`.
+/// The text between a list's commas, with its blanks and its empty pieces.
+pub fn split_untrimmed(list: &[u8], style: Style) -> Vec<Vec<u8>> {
+    let mut pieces = Vec::new();
+    let mut piece = Vec::new();
+    let mut in_quotes = false;
+    let mut bytes = list.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' if style == Style::Escaped => piece.extend(bytes.next()),
+            b',' if !in_quotes => pieces.push(mem::take(&mut piece)),
+            b'"' => {
+                // Even where a backslash is literal, `\"` does not close a quote.
+                let stays_open = in_quotes && style != Style::Escaped && piece.ends_with(b"\\");
+                if !stays_open {
+                    in_quotes = !in_quotes;
+                }
+                if style != Style::Paths {
+                    piece.push(byte);
+                }
+            }
+            _ => piece.push(byte),
+        }
+    }
+    pieces.push(piece);
+    pieces
+}
+
+/// Takes spaces and tabs off both ends. nvcc leaves a newline where it is.
+pub fn trim_blanks(item: &[u8]) -> &[u8] {
+    item.trim_with(|character| character == ' ' || character == '\t')
+}
+
+/// The inverse of `split_untrimmed` for `Style::Escaped`.
 pub fn join_escaped(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
-    let escape = |byte: &u8| b"\\,\"".contains(byte).then_some(b'\\').into_iter().chain([*byte]);
-    let escaped: Vec<Vec<u8>> = items.into_iter().map(|item| item.as_ref().iter().flat_map(escape).collect()).collect();
-    escaped.join(&b',')
+    let mut list = Vec::new();
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            list.push(b',');
+        }
+        for &byte in item.as_ref() {
+            if matches!(byte, b'\\' | b',' | b'"') {
+                list.push(b'\\');
+            }
+            list.push(byte);
+        }
+    }
+    list
 }
 
 /// The words that the shell makes of an `-Xcompiler` or `-Xlinker` value.
 pub fn shell_words(list: &[u8], style: Style) -> Vec<Vec<u8>> {
-    let items = split(list, style).into_iter();
-    items.flat_map(|item| shlex::bytes::split(&item).unwrap_or_else(|| vec![item])).collect()
+    split(list, style).iter().flat_map(|item| words_of_item(item)).collect()
+}
+
+/// The words that the shell makes of one item. An item with an open quote counts as one word.
+pub fn words_of_item(item: &[u8]) -> Vec<Vec<u8>> {
+    shlex::bytes::split(item).unwrap_or_else(|| vec![item.to_vec()])
 }
 
 /// Hands exactly these words to the host compiler.
@@ -62,7 +110,7 @@ pub fn to_tool(option: &str, word: &[u8]) -> Arg {
     Arg::option(option, os(join_escaped([escaped_for_tools(word)])))
 }
 
-/// For every tool but the host compiler nvcc escapes `$` and `'` itself, and nothing else.
+/// Quotes a word for nvcc's shell. For every tool but the host compiler, nvcc escapes `$` and `'` itself.
 fn escaped_for_tools(word: &[u8]) -> Vec<u8> {
     let mut value = Vec::new();
     for &byte in word {
@@ -74,14 +122,20 @@ fn escaped_for_tools(word: &[u8]) -> Vec<u8> {
             _ => value.extend([b'\\', byte]),
         }
     }
+    // nvcc would trim a final blank, and leave its backslash to escape whatever follows.
+    if matches!(word.last(), Some(b' ' | b'\t')) {
+        value.extend(b"\"\"");
+    }
     value
 }
 
-/// One directory for `-I` or `-L`.
+/// One directory for `-I` or `-L`, quoted if nvcc would take it for a list.
 pub fn path_option(option: &str, dir: impl AsRef<[u8]>) -> Arg {
     let dir = dir.as_ref();
-    let quote: &[u8] = if dir.contains(&b',') { b"\"" } else { b"" };
-    Arg::option(option, os([quote, dir, quote].concat()))
+    if dir.contains(&b',') {
+        return Arg::option(option, os([b"\"", dir, b"\""].concat()));
+    }
+    Arg::option(option, os(dir))
 }
 
 #[cfg(test)]
@@ -94,6 +148,12 @@ mod tests {
         assert_eq!(split(list, Style::Escaped), [&b"a,b"[..], b"\"c,d\"", b"e"]);
         assert_eq!(split(list, Style::Paths), [&b"a\\"[..], b"b", b"c,d", b"e"]);
         assert_eq!(split(list, Style::Linker), [&b"a\\"[..], b"b", b"\"c,d\"", b"e"]);
+    }
+
+    #[test]
+    fn blanks_around_an_item_are_dropped_even_inside_quotes() {
+        assert_eq!(split(b" a ,\tb c, ,\" d \",e\n", Style::Paths), [&b"a"[..], b"b c", b"d", b"e\n"]);
+        assert_eq!(shell_words(to_linker(b" a ").bytes(), Style::Linker), [b" a "]);
     }
 
     proptest::proptest! {

@@ -1,5 +1,6 @@
 //! A compiler's command line as typed arguments that keep their spelling.
 
+pub mod forwarding;
 pub mod gcc;
 pub mod hip;
 pub mod lists;
@@ -14,6 +15,10 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 
+use itertools::Itertools;
+
+use crate::base::text::shell_line;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
     /// A file to compile or link.
@@ -24,10 +29,11 @@ pub enum Kind {
     Foreign,
 }
 
+/// One input, or one option with its value.
 #[derive(Debug, Clone)]
 pub struct Arg {
     pub kind: Kind,
-    /// The option's short spelling. Empty for an input.
+    /// The option's short spelling, or the whole first word of a foreign option. Empty for an input.
     pub name: String,
     /// An option's value, or an input's path.
     pub value: Option<OsString>,
@@ -35,11 +41,15 @@ pub struct Arg {
     pub words: Vec<OsString>,
     /// Whether it came from `NVCC_PREPEND_FLAGS`, where conda writes too.
     pub prepended: bool,
+    /// The file that it was read from, as an index into `nvcc::Parser::expansions`.
+    pub expansion: Option<usize>,
+    /// Whether a rule put it in the place of another argument.
+    pub is_replacement: bool,
 }
 
 impl Arg {
     pub fn new(kind: Kind, name: &str, value: Option<OsString>, words: Vec<OsString>) -> Self {
-        Self { kind, name: name.into(), value, words, prepended: false }
+        Self { kind, name: name.into(), value, words, prepended: false, expansion: None, is_replacement: false }
     }
 
     pub fn input(path: impl Into<OsString>) -> Self {
@@ -47,6 +57,7 @@ impl Arg {
         Self::new(Kind::Input, "", Some(path.clone()), vec![path])
     }
 
+    /// An option that takes no value.
     pub fn flag(name: &str) -> Self {
         Self::new(Kind::Option, name, None, vec![name.into()])
     }
@@ -64,21 +75,23 @@ impl Arg {
         Self::new(Kind::Option, name, Some(value.as_ref().into()), vec![word])
     }
 
+    /// Whether this is the compiler's option with the short spelling `name`.
     pub fn is(&self, name: &str) -> bool {
         self.kind == Kind::Option && self.name == name
     }
 
+    /// The value, or nothing if there is none.
     pub fn bytes(&self) -> &[u8] {
         self.value.as_deref().unwrap_or_default().as_bytes()
     }
 
-    /// The value, if it is text.
+    /// The value, or nothing if there is none or it is not UTF-8.
     pub fn text(&self) -> &str {
         self.value.as_deref().and_then(OsStr::to_str).unwrap_or_default()
     }
 }
 
-/// Equal in meaning, however spelled.
+/// Two arguments are equal if they mean the same, as `-Ix` and `--include-path x` do.
 impl PartialEq for Arg {
     fn eq(&self, other: &Self) -> bool {
         (self.kind, &self.name, &self.value) == (other.kind, &other.name, &other.value)
@@ -87,10 +100,11 @@ impl PartialEq for Arg {
 
 impl fmt::Display for Arg {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&crate::base::text::shell_line(&self.words))
+        f.write_str(&shell_line(&self.words))
     }
 }
 
+/// A compiler's arguments, and the changes to its environment.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Invocation {
     pub args: Vec<Arg>,
@@ -109,6 +123,12 @@ impl Invocation {
         self.args.iter().enumerate().filter(move |(_, arg)| arg.is(name))
     }
 
+    /// The positions of the arguments that pass a test.
+    pub fn positions(&self, test: impl Fn(&Arg) -> bool) -> Vec<usize> {
+        self.args.iter().positions(test).collect()
+    }
+
+    /// The last use of an option, which is the one that counts if it takes a single value.
     pub fn last(&self, name: &str) -> Option<&Arg> {
         self.args.iter().rfind(|arg| arg.is(name))
     }
@@ -131,6 +151,7 @@ impl Invocation {
     }
 }
 
+/// Bytes as a word of a command line, which need not be UTF-8.
 pub fn os(bytes: impl AsRef<[u8]>) -> OsString {
     OsStr::from_bytes(bytes.as_ref()).into()
 }

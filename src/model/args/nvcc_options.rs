@@ -2,16 +2,20 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Arity {
+    /// Takes no value.
     Flag,
+    /// Takes the next word, even if that starts with a dash.
     Value,
     /// Takes the next word unless that starts with a dash.
     Optional,
 }
 
+/// Makes nvcc name its temporary files after the output, and not after its process id.
 pub const FIXED_TEMPORARIES: &str = "--objdir-as-tempdir";
 
 /// The releases that head the columns of `nvcc-options.tsv`.
@@ -22,7 +26,7 @@ static ROWS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     include_str!("nvcc-options.tsv").lines().skip(1).filter_map(|line| line.split_once('\t')).collect()
 });
 
-/// Long spellings of the options that gpushim looks at.
+/// The long and the short spelling of each option that gpushim looks at, sorted.
 const SHORT_NAMES: &[(&str, &str)] = &[
     ("--Werror", "-Werror"),
     ("--allow-unsupported-compiler", "-allow-unsupported-compiler"),
@@ -44,6 +48,7 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("--fatbin", "-fatbin"),
     ("--forward-unknown-opts", "-forward-unknown-opts"),
     ("--forward-unknown-to-host-compiler", "-forward-unknown-to-host-compiler"),
+    ("--forward-unknown-to-host-linker", "-forward-unknown-to-host-linker"),
     ("--frandom-seed", "-frandom-seed"),
     ("--generate-code", "-gencode"),
     ("--generate-dependencies", "-M"),
@@ -73,6 +78,7 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("--ptx", "-ptx"),
     ("--relocatable-device-code", "-rdc"),
     ("--save-temps", "-save-temps"),
+    ("--shared", "-shared"),
     ("--std", "-std"),
     ("--stdlib", "-stdlib"),
     ("--system-include", "-isystem"),
@@ -83,35 +89,56 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("--x", "-x"),
 ];
 
+/// The spelling by which the rest of gpushim knows an option.
 pub fn short_name(name: &str) -> &str {
-    SHORT_NAMES.binary_search_by_key(&name, |(long, _)| long).map_or(name, |at| SHORT_NAMES[at].1)
+    match SHORT_NAMES.binary_search_by_key(&name, |(long, _)| long) {
+        Ok(at) => SHORT_NAMES[at].1,
+        Err(_) => name,
+    }
 }
 
+/// An option's arity in each of `RELEASES`, with `None` where the release lacks it.
 fn row(name: &str) -> Option<impl Iterator<Item = Option<Arity>>> {
     let at = ROWS.binary_search_by_key(&name, |(option, _)| option).ok()?;
-    Some(ROWS[at].1.split('\t').map(|cell| match cell {
+    let (_, cells) = ROWS[at];
+    Some(cells.split('\t').map(arity_of_cell))
+}
+
+fn arity_of_cell(cell: &str) -> Option<Arity> {
+    match cell {
         "flag" => Some(Arity::Flag),
         "value" => Some(Arity::Value),
         "optional" => Some(Arity::Optional),
         _ => None,
-    }))
+    }
 }
 
 pub fn is_in_some_release(name: &str) -> bool {
     row(name).is_some()
 }
 
-/// Running nvcc cannot tell an optional value from none.
+/// Whether any tabled release takes an optional value. Running nvcc cannot tell such an option from a flag.
 pub fn is_optional_somewhere(name: &str) -> bool {
     row(name).is_some_and(|mut cells| cells.any(|cell| cell == Some(Arity::Optional)))
 }
 
-/// What the table says of an option in a release. The outer `None` means that only nvcc can tell.
+/// An option's arity, if every tabled release has the option and gives it the same one.
+pub fn in_every_release(name: &str) -> Option<Arity> {
+    row(name)?.all_equal_value().ok()?
+}
+
+/// What the table says of an option in a release.
+///
+/// `Some(None)` means that the release has no such option, and `None` that only nvcc itself can tell.
 pub fn tabled(name: &str, release: (u32, u32)) -> Option<Option<Arity>> {
-    match RELEASES.iter().position(|tabled| *tabled == release) {
-        Some(column) => Some(row(name).and_then(|mut cells| cells.nth(column)?)),
-        None => row(name)?.reduce(|a, b| a.filter(|_| a == b))?.map(Some),
-    }
+    let Some(column) = RELEASES.iter().position(|tabled| *tabled == release) else {
+        let arity = in_every_release(name)?;
+        return Some(Some(arity));
+    };
+    let Some(mut cells) = row(name) else {
+        return Some(None);
+    };
+    cells.nth(column)
 }
 
 #[cfg(test)]

@@ -20,19 +20,26 @@ pub enum Phase {
     Link,
 }
 
+/// The options that select each phase. If a command has several, the earliest here wins, as `-E` does over `-c`.
+const PHASE_OPTIONS: [(Phase, &[&str]); 6] = [
+    (Phase::Query, &["-V", "-h", "-arch-ls", "-code-ls"]),
+    (Phase::Preprocess, &["-E", "-M", "-MM"]),
+    (Phase::Ptx, &["-ptx", "-optix-ir", "-ltoir"]),
+    (Phase::Cubin, &["-cubin"]),
+    (Phase::DeviceLink, &["-dlink"]),
+    (Phase::Compile, &["-c", "-dc", "-dw", "-fatbin", "-cuda", "-lib"]),
+];
+
 pub fn phase(command: &Invocation) -> Phase {
-    let stops: [(&[&str], Phase); 6] = [
-        (&["-V", "-h", "-arch-ls", "-code-ls"], Phase::Query),
-        (&["-E", "-M", "-MM"], Phase::Preprocess),
-        (&["-ptx", "-optix-ir", "-ltoir"], Phase::Ptx),
-        (&["-cubin"], Phase::Cubin),
-        (&["-dlink"], Phase::DeviceLink),
-        (&["-c", "-dc", "-dw", "-fatbin", "-cuda", "-lib"], Phase::Compile),
-    ];
     if command.inputs().next().is_none() {
         return Phase::Query;
     }
-    stops.into_iter().find(|(options, _)| command.has_any(options)).map_or(Phase::Link, |(_, phase)| phase)
+    for (phase, options) in PHASE_OPTIONS {
+        if command.has_any(options) {
+            return phase;
+        }
+    }
+    Phase::Link
 }
 
 /// Whether nvlink runs, and so needs to find libraries.
@@ -40,14 +47,23 @@ pub fn links_device_code(command: &Invocation) -> bool {
     phase(command) == Phase::Link || command.has("-dlink")
 }
 
+/// The inputs that hold device code to compile.
 pub fn cuda_sources(command: &Invocation) -> impl Iterator<Item = &Arg> {
-    let language = command.last("-x").map(Arg::text);
-    let by_suffix = |input: &Arg| input.bytes().ends_with(b".cu") || input.bytes().ends_with(b".ptx");
-    command.inputs().filter(move |input| language.map_or_else(|| by_suffix(input), |language| language == "cu"))
+    sources_in(command, "cu", &[".cu", ".ptx"])
 }
 
-pub fn forwards_unknown_flags(command: &Invocation) -> bool {
-    command.has_any(&["-forward-unknown-to-host-compiler", "-forward-unknown-opts"])
+/// The inputs that go to the host compiler alone, as C++.
+pub fn cxx_sources(command: &Invocation) -> impl Iterator<Item = &Arg> {
+    sources_in(command, "c++", &[".cpp", ".cc", ".cxx"])
+}
+
+/// Unlike GCC's, nvcc's `-x` applies to every input, even one that comes before it.
+fn sources_in<'a>(command: &'a Invocation, language: &'a str, suffixes: &'a [&str]) -> impl Iterator<Item = &'a Arg> {
+    let named_language = command.last("-x").map(Arg::text);
+    command.inputs().filter(move |input| match named_language {
+        Some(named) => named == language,
+        None => suffixes.iter().any(|suffix| input.bytes().ends_with_str(suffix)),
+    })
 }
 
 /// The items of every use of a path-list option.
@@ -57,47 +73,132 @@ pub fn listed(command: &Invocation, option: &str) -> Vec<Vec<u8>> {
 
 /// The words meant for the host compiler, however they were passed.
 pub fn host_words(command: &Invocation) -> Vec<Vec<u8>> {
-    let words_of = |arg: &Arg| match arg.kind {
-        Kind::Foreign => arg.words.iter().map(|word| word.as_bytes().to_vec()).collect(),
-        _ if arg.is("-Xcompiler") => lists::shell_words(arg.bytes(), Style::Escaped),
-        _ if arg.is("-stdlib") => vec![[b"-stdlib=", arg.bytes()].concat()],
-        _ => Vec::new(),
-    };
-    command.args.iter().flat_map(words_of).collect()
+    command.args.iter().flat_map(host_words_of).collect()
 }
 
-/// The words that an argument sends straight to the linker.
-pub fn linker_words(arg: &Arg) -> Vec<Vec<u8>> {
-    match arg.words[0].as_bytes().strip_prefix(b"-Wl,") {
-        Some(list) => list.split_str(",").filter(|word| !word.is_empty()).map(Vec::from).collect(),
-        None if arg.is("-Xlinker") => lists::shell_words(arg.bytes(), Style::Linker),
-        None => Vec::new(),
+/// The words that one argument means for the host compiler.
+pub fn host_words_of(arg: &Arg) -> Vec<Vec<u8>> {
+    if arg.kind == Kind::Foreign {
+        arg.words.iter().map(|word| word.as_bytes().to_vec()).collect()
+    } else if arg.is("-Xcompiler") {
+        lists::shell_words(arg.bytes(), Style::Escaped)
+    } else if arg.is("-stdlib") {
+        vec![[b"-stdlib=", arg.bytes()].concat()]
+    } else {
+        Vec::new()
     }
 }
 
-/// The values of `-l` or `-L`, including those sent straight to the linker.
+/// The words that an `-Xlinker` or `-Wl,` argument sends straight to the linker.
+pub fn linker_words(arg: &Arg) -> Vec<Vec<u8>> {
+    if arg.is("-Xlinker") {
+        return lists::shell_words(arg.bytes(), Style::Linker);
+    }
+    words_of_wl_flag(arg.words[0].as_bytes())
+}
+
+/// The `a` and `b` of `-Wl,a,b`. Any other word has none.
+fn words_of_wl_flag(flag: &[u8]) -> Vec<Vec<u8>> {
+    let Some(list) = flag.strip_prefix(b"-Wl,") else {
+        return Vec::new();
+    };
+    list.split_str(",").filter(|word| !word.is_empty()).map(Vec::from).collect()
+}
+
+/// All that the command sends straight to the linker, through nvcc or through the host compiler.
+fn all_linker_words(command: &Invocation) -> Vec<Vec<u8>> {
+    let mut words = Vec::new();
+    let mut for_host = host_words(command).into_iter();
+    while let Some(word) = for_host.next() {
+        if word == b"-Xlinker" {
+            words.extend(for_host.next());
+        } else {
+            words.extend(words_of_wl_flag(&word));
+        }
+    }
+    for (_, arg) in command.all("-Xlinker") {
+        words.extend(linker_words(arg));
+    }
+    words
+}
+
+/// The values of an option among GCC's or the linker's words, whether joined (`-Ldir`) or separate (`-L dir`).
+pub fn values_of(words: &[Vec<u8>], option: &str) -> Vec<Vec<u8>> {
+    let mut values = Vec::new();
+    let mut words = words.iter();
+    while let Some(word) = words.next() {
+        match word.strip_prefix(option.as_bytes()) {
+            Some(b"") => values.extend(words.next().cloned()),
+            Some(joined) => values.push(joined.to_vec()),
+            None => {}
+        }
+    }
+    values
+}
+
+/// The values of a linker's long option, which takes one dash or two, and `=` or a separate word.
+fn values_of_long_option(words: &[Vec<u8>], name: &str) -> Vec<Vec<u8>> {
+    let mut values = Vec::new();
+    let mut words = words.iter();
+    while let Some(word) = words.next() {
+        let Some(without_dashes) = word.strip_prefix(b"--").or(word.strip_prefix(b"-")) else {
+            continue;
+        };
+        match without_dashes.strip_prefix(name.as_bytes()) {
+            Some(b"") => values.extend(words.next().cloned()),
+            Some([b'=', value @ ..]) => values.push(value.to_vec()),
+            _ => {}
+        }
+    }
+    values
+}
+
+fn texts(values: Vec<Vec<u8>>) -> Vec<String> {
+    values.into_iter().filter_map(|value| String::from_utf8(value).ok()).collect()
+}
+
+/// The values of `-l` or `-L`, however they were passed.
 pub fn link_values(command: &Invocation, option: &str) -> Vec<String> {
-    let direct = command
-        .args
-        .iter()
-        .flat_map(linker_words)
-        .filter_map(|word| Some(word.strip_prefix(option.as_bytes())?.to_vec()));
-    listed(command, option).into_iter().chain(direct).filter_map(|value| String::from_utf8(value).ok()).collect()
+    [link_values_for_driver(command, option), link_values_for_linker(command, option)].concat()
 }
 
-/// `libx.so.1` or `libx.so.1.2`.
+/// The values of `-l` or `-L` that the host compiler gets as its own options, in the order that it gets them.
+pub fn link_values_for_driver(command: &Invocation, option: &str) -> Vec<String> {
+    texts([values_of(&host_words(command), option), listed(command, option)].concat())
+}
+
+/// The values of `-l` or `-L` that go straight to the linker. It searches such directories after all others.
+pub fn link_values_for_linker(command: &Invocation, option: &str) -> Vec<String> {
+    let words = all_linker_words(command);
+    let long_name = if option == "-L" { "library-path" } else { "library" };
+    texts([values_of(&words, option), values_of_long_option(&words, long_name)].concat())
+}
+
+/// The directories of the run path that the command asks for.
+pub fn run_path(command: &Invocation) -> Vec<String> {
+    // The host's words count too: clang takes `-rpath DIR` itself, and `-Xcompiler -Wl,-rpath,DIR` splits into that.
+    let for_linker = all_linker_words(command);
+    let words = [host_words(command), for_linker.clone()].concat();
+    let lists = texts([values_of_long_option(&words, "rpath"), values_of(&for_linker, "-R")].concat());
+    lists.iter().flat_map(|list| list.split(':')).map(String::from).collect()
+}
+
+/// Whether a path ends like `libx.so.1` or `libx.so.1.2`.
 pub fn is_versioned_library(path: &[u8]) -> bool {
-    let version = path.rsplit_once_str(".so.").map(|(_, version)| version);
-    version.is_some_and(|version| {
-        version.first().is_some_and(u8::is_ascii_digit)
-            && version.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.')
-    })
+    let Some((_, version)) = path.rsplit_once_str(".so.") else {
+        return false;
+    };
+    version.first().is_some_and(u8::is_ascii_digit) && version.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.')
 }
 
-/// Conda's activation script writes `-ccbin=$CXX`, and its `CXX` has this form. An empty one is its trace too.
+/// Whether this is the `-ccbin=$CXX` that conda's activation script writes into `NVCC_PREPEND_FLAGS`.
+///
+/// `$CXX` is then a name such as `x86_64-conda-linux-gnu-c++`, or empty if conda's compiler is not installed.
 pub fn is_condas_ccbin(arg: &Arg) -> bool {
+    if !arg.is("-ccbin") || !arg.prepended {
+        return false;
+    }
     let name = arg.text().rsplit('/').next().unwrap_or_default();
-    let is_condas_name =
-        name.contains("-conda") && (name.ends_with("-linux-gnu-c++") || name.ends_with("-linux-gnu-clang++"));
-    arg.is("-ccbin") && arg.prepended && (is_condas_name || arg.bytes().is_empty())
+    let is_cxx_driver = name.ends_with("-linux-gnu-c++") || name.ends_with("-linux-gnu-clang++");
+    (name.contains("-conda") && is_cxx_driver) || arg.bytes().is_empty()
 }

@@ -1,64 +1,115 @@
 //! Reads options files and `@files` within stated limits.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, ErrorContext, Result};
 use crate::base::files;
 
-/// nvcc's own limit.
+/// How deep files may nest. This is nvcc's own limit.
 const DEPTH_LIMIT: usize = 15;
-const TOTAL_BYTES_LIMIT: usize = 4 << 20;
-/// More than a command line can hold.
+/// The limits on what gpushim reads for one command, over all of its files.
+const BYTE_LIMIT: usize = 4 << 20;
 const WORD_LIMIT: usize = 200_000;
-const READ_LIMIT: usize = 10_000;
+const FILE_LIMIT: usize = 10_000;
+/// A file that is too large for gpushim to read is left to the compiler, unless it is larger than this too.
+const UNREAD_BYTE_LIMIT: u64 = 64 << 20;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub type Tokenizer = fn(&[u8]) -> Result<Vec<OsString>>;
 
+/// The files that have been read for one command.
 #[derive(Default)]
 pub struct ResponseFiles {
+    /// The chain of files that led to the one being parsed.
     open: Vec<PathBuf>,
+    files_read: usize,
     bytes_read: usize,
-    reads: usize,
     words_read: usize,
+    unrepeatable_reads: usize,
+    /// Whether reading stopped at the limit on bytes or words, in a file that the compiler could still take.
+    stopped_at_large_file: bool,
 }
 
 impl ResponseFiles {
     /// A file's words. Call `close` once they and the files they name are dealt with.
     pub fn open(&mut self, name: &OsStr, tokenize: Tokenizer) -> Result<Vec<OsString>> {
-        let shown = format!("options file {}", name.display());
-        let identity = std::fs::canonicalize(name).unwrap_or_else(|_| name.into());
+        let path = Path::new(name);
+        let shown = format!("options file {}", path.display());
+        let identity = path.canonicalize().unwrap_or_else(|_| path.into());
         if self.open.contains(&identity) {
-            return Err(Error::new(format!("{shown} includes itself")).fix("remove the cyclic reference"));
+            return Err(Error::invalid_input(format!("{shown} includes itself")).fix("remove the cyclic reference"));
         }
-        self.reads += 1;
-        if self.open.len() >= DEPTH_LIMIT || self.reads > READ_LIMIT {
-            return Err(Error::new(format!(
-                "{shown} is past the limit of {DEPTH_LIMIT} levels and {READ_LIMIT} files"
-            ))
-            .fix("merge the files"));
+        self.files_read += 1;
+        if self.open.len() >= DEPTH_LIMIT || self.files_read > FILE_LIMIT {
+            let cause = format!("{shown} is past the limit of {DEPTH_LIMIT} levels and {FILE_LIMIT} files");
+            return Err(Error::invalid_input(cause).fix("merge the files"));
         }
-        let bytes =
-            files::read_start(name, TOTAL_BYTES_LIMIT - self.bytes_read + 1).context(format_args!("read {shown}"));
-        let bytes = bytes.map_err(|error| error.fix("check the path, which is relative to the working directory"))?;
-        self.bytes_read += bytes.len();
-        if self.bytes_read > TOTAL_BYTES_LIMIT {
-            return Err(Error::new(format!("{shown} is past the limit of 4 MiB for one command's options files")));
-        }
-        if bytes.contains(&0) {
-            return Err(Error::new(format!("{shown} holds a NUL byte")).fix("save it as UTF-8"));
-        }
-        self.words_read += bytes.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).count();
-        if self.words_read > WORD_LIMIT {
-            return Err(Error::new(format!(
-                "{shown} is past the limit of {WORD_LIMIT} words for one command's options files"
-            )));
-        }
+
+        let content = self.read_within_limits(path, &shown)?;
+        let text = match content.strip_prefix(BYTE_ORDER_MARK) {
+            Some(text) => {
+                // nvcc takes the mark for part of the first word, and fails.
+                self.unrepeatable_reads += 1;
+                text
+            }
+            None => &content,
+        };
         self.open.push(identity);
-        tokenize(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).map_err(|error| error.within(shown))
+        tokenize(text).map_err(|error| error.within(shown))
     }
 
     pub fn close(&mut self) {
         self.open.pop();
     }
+
+    /// How many of the files so far would not give the compiler the same words, such as a pipe that is now empty.
+    pub fn unrepeatable_reads(&self) -> usize {
+        self.unrepeatable_reads
+    }
+
+    /// Whether `open` failed only because gpushim reads less than the compiler, which can still read every file.
+    pub fn can_be_left_to_compiler(&self) -> bool {
+        self.stopped_at_large_file && self.unrepeatable_reads == 0
+    }
+
+    fn read_within_limits(&mut self, path: &Path, shown: &str) -> Result<Vec<u8>> {
+        let content = files::read_start(path, BYTE_LIMIT - self.bytes_read + 1)
+            .context(format_args!("read {shown}"))
+            .map_err(|error| error.fix("check the path, which is relative to the working directory"))?;
+        let size = size_of_regular_file(path);
+        if size.is_none() {
+            self.unrepeatable_reads += 1;
+        }
+        let has_nul = content.contains(&0);
+        self.bytes_read += content.len();
+        self.words_read += content.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).count();
+
+        if let Some(limit) = self.exceeded_limit() {
+            self.stopped_at_large_file = !has_nul && size.is_some_and(|size| size <= UNREAD_BYTE_LIMIT);
+            let cause = format!("{shown} is past the limit of {limit} for one command's options files");
+            return Err(Error::invalid_input(cause));
+        }
+        if has_nul {
+            return Err(Error::invalid_input(format!("{shown} holds a NUL byte")).fix("save it as UTF-8"));
+        }
+        Ok(content)
+    }
+
+    fn exceeded_limit(&self) -> Option<String> {
+        if self.bytes_read > BYTE_LIMIT {
+            return Some(format!("{} MiB", BYTE_LIMIT >> 20));
+        }
+        if self.words_read > WORD_LIMIT {
+            return Some(format!("{WORD_LIMIT} words"));
+        }
+        None
+    }
+}
+
+/// `None` for a pipe or a device, which can be read only once.
+fn size_of_regular_file(path: &Path) -> Option<u64> {
+    let metadata = path.metadata().ok()?;
+    if metadata.is_file() { Some(metadata.len()) } else { None }
 }

@@ -1,6 +1,9 @@
-//! The three ways a string becomes words. None of them is POSIX.
+//! The three ways in which a text becomes words: flag variables, options files and `@files`.
+//! None of them follows the rules of a POSIX shell.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::mem;
+use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
 
@@ -8,68 +11,116 @@ use super::os;
 use crate::base::error::{Error, Result};
 
 fn unclosed_quote() -> Error {
-    Error::new("a quote is not closed").fix("add the closing quote")
+    Error::invalid_input("a quote is not closed").fix("add the closing quote")
 }
 
-/// `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`: double quotes group and stay in the word.
+/// Splits `NVCC_PREPEND_FLAGS` or `NVCC_APPEND_FLAGS`. Double quotes group, and stay in the word.
 pub fn flag_variable(text: &[u8]) -> Result<Vec<OsString>> {
-    let (mut words, mut word, mut quoted) = (Vec::new(), Vec::new(), false);
+    let mut words = Vec::new();
+    let mut word = Vec::new();
+    let mut in_quotes = false;
     for &byte in text {
-        if !quoted && (byte == b' ' || byte == b'\t') {
-            words.extend((!word.is_empty()).then(|| os(std::mem::take(&mut word))));
-            continue;
+        match byte {
+            b' ' | b'\t' if !in_quotes => words.push(os(mem::take(&mut word))),
+            b'"' => {
+                // `\"` opens a quote, but does not close one.
+                in_quotes = !in_quotes || word.ends_with(b"\\");
+                word.push(byte);
+            }
+            _ => word.push(byte),
         }
-        if byte == b'"' {
-            quoted = !quoted || word.ends_with(b"\\");
-        }
-        word.push(byte);
     }
-    words.extend((!word.is_empty()).then(|| os(word)));
-    if quoted { Err(unclosed_quote()) } else { Ok(words) }
+    if in_quotes {
+        return Err(unclosed_quote());
+    }
+    words.push(os(word));
+    words.retain(|word| !word.is_empty());
+    Ok(words)
 }
 
-/// nvcc's options files: backslashes are taken off once, then quotes with no backslash left before them.
+/// Splits one of nvcc's options files.
+///
+/// nvcc first takes one layer of backslashes off, and then removes each quote that has no backslash left before it.
 pub fn options_file(text: &[u8]) -> Result<Vec<OsString>> {
-    let (mut words, mut word, mut quoted) = (Vec::new(), Vec::new(), false);
+    let mut words = Vec::new();
+    let mut token = Vec::new();
+    let mut in_quotes = false;
     let mut bytes = text.iter().copied();
     while let Some(byte) = bytes.next() {
         match byte {
-            b'\\' => word.extend(bytes.next()),
-            b' ' | b'\t' | b'\r' | b'\n' if !quoted => words.extend(without_bare_quotes(&std::mem::take(&mut word))),
-            _ => {
-                quoted ^= byte == b'"';
-                word.push(byte);
+            b'\\' => token.extend(bytes.next()),
+            b' ' | b'\t' | b'\r' | b'\n' if !in_quotes => words.extend(word_of_token(&mem::take(&mut token))),
+            b'"' => {
+                in_quotes = !in_quotes;
+                token.push(byte);
             }
+            _ => token.push(byte),
         }
     }
-    words.extend(without_bare_quotes(&word));
-    if quoted { Err(unclosed_quote()) } else { Ok(words) }
+    if in_quotes {
+        return Err(unclosed_quote());
+    }
+    words.extend(word_of_token(&token));
+    Ok(words)
 }
 
-fn without_bare_quotes(word: &[u8]) -> Option<OsString> {
-    let word = word.trim_end_with(|c| c == ' ' || c == '\t');
-    let kept = (0..word.len()).filter(|&at| word[at] != b'"' || word[..at].ends_with(b"\\"));
-    (!word.is_empty()).then(|| os(kept.map(|at| word[at]).collect::<Vec<_>>()))
+/// The second step of `options_file`. A blank token gives no word.
+fn word_of_token(token: &[u8]) -> Option<OsString> {
+    let token = token.trim_end_with(|character| character == ' ' || character == '\t');
+    if token.is_empty() {
+        return None;
+    }
+    let mut word = Vec::with_capacity(token.len());
+    for (at, &byte) in token.iter().enumerate() {
+        if byte != b'"' || token[..at].ends_with(b"\\") {
+            word.push(byte);
+        }
+    }
+    Some(os(word))
 }
 
-/// GCC's `@file`: both quotes group, and a backslash escapes even inside them.
+/// The text that `options_file` reads as `word`. There is none for a word with a quote that no backslash precedes.
+pub fn spell_for_options_file(word: &OsStr) -> Option<Vec<u8>> {
+    let mut text = Vec::with_capacity(word.len());
+    for &byte in word.as_bytes() {
+        match byte {
+            b'"' if !text.ends_with(b"\\") => return None,
+            b'\\' | b'"' | b' ' | b'\t' | b'\r' | b'\n' => text.extend([b'\\', byte]),
+            _ => text.push(byte),
+        }
+    }
+    // A pair of quotes keeps an empty word from being skipped, and a final blank from being trimmed.
+    if matches!(text.last(), None | Some(b' ' | b'\t')) {
+        text.extend(b"\"\"");
+    }
+    Some(text)
+}
+
+/// Splits GCC's `@file`. Both kinds of quote group, and a backslash escapes even inside them.
 pub fn at_file(text: &[u8]) -> Result<Vec<OsString>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    let mut words = Vec::new();
+    // This is `None` between words, so that `''` can give an empty word.
+    let mut word: Option<Vec<u8>> = None;
+    let mut open_quote = None;
     let mut bytes = text.iter().copied();
     while let Some(byte) = bytes.next() {
-        match (byte, quote) {
-            (b'\\', _) => word.get_or_insert_default().extend(bytes.next()),
-            (_, Some(open)) if byte == open => quote = None,
-            (b'"' | b'\'', None) => {
-                quote = Some(byte);
-                word.get_or_insert_default();
-            }
-            (_, None) if byte.is_ascii_whitespace() => words.extend(word.take().map(os)),
-            _ => word.get_or_insert_default().push(byte),
+        if open_quote.is_none() && byte.is_ascii_whitespace() {
+            words.extend(word.take().map(os));
+            continue;
+        }
+        let word = word.get_or_insert_default();
+        match byte {
+            b'\\' => word.extend(bytes.next()),
+            b'"' | b'\'' if open_quote.is_none() => open_quote = Some(byte),
+            _ if open_quote == Some(byte) => open_quote = None,
+            _ => word.push(byte),
         }
     }
+    if open_quote.is_some() {
+        return Err(unclosed_quote());
+    }
     words.extend(word.map(os));
-    if quote.is_some() { Err(unclosed_quote()) } else { Ok(words) }
+    Ok(words)
 }
 
 #[cfg(test)]
@@ -97,6 +148,15 @@ mod tests {
     fn an_open_quote_is_an_error() {
         for split in [flag_variable, options_file, at_file] {
             assert_eq!(split(b"-DA=\"x"), Err(unclosed_quote()));
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn a_word_spelled_for_an_options_file_reads_back(word in r#"[a \t\n\\"',]{0,6}"#) {
+            if let Some(text) = spell_for_options_file(word.as_ref()) {
+                assert_eq!(options_file(&text).unwrap(), [word.as_str()]);
+            }
         }
     }
 }

@@ -1,12 +1,15 @@
 //! Plans an nvcc command.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
-use crate::base::error::Result;
+use super::{at_file_notes, options_files};
+use crate::base::error::{Error, Result};
 use crate::model::arch::gencode;
-use crate::model::args::nvcc::Parser;
+use crate::model::args::nvcc::{Expansion, Parser};
 use crate::model::args::nvcc_queries::{Phase, cuda_sources, phase};
 use crate::model::args::{Arg, Invocation};
 use crate::model::plan::{Applied, Plan, Work};
@@ -16,87 +19,153 @@ use crate::toolkit::discover::root_record::Record;
 use crate::toolkit::probe::cache::nvcc_can_name;
 use crate::toolkit::{Machine, discover, probe, root};
 
+/// The toolkit's programs that shape an object. Each layout has one of the two places for `cicc`.
+const PROGRAMS: [&str; 6] = ["bin/nvcc", "bin/ptxas", "bin/cudafe++", "bin/fatbinary", "nvvm/bin/cicc", "bin/cicc"];
+/// The inputs with which CMake asks nvcc where its toolkit is.
+const CMAKE_PROBES: [&str; 2] = ["__cmake_determine_cuda", "CMakeCUDACompilerId.cu"];
+
 pub fn plan(machine: &Machine, arguments: &[OsString]) -> Result<Plan> {
     let (toolkit, _) = discover::cuda::choose(machine)?;
+    let program = toolkit.compiler.clone();
     if !machine.settings.allows("all") {
-        return Ok(Plan::verbatim(&toolkit.compiler, arguments));
+        return Ok(Plan::verbatim(&program, arguments));
     }
     let nvcc = toolkit.capabilities(machine)?;
-    let arity = |name: &str| probe::nvcc::arity(machine, &toolkit.compiler, &toolkit.identity, &nvcc.version, name);
+    let arity = |name: &str| probe::nvcc::arity(machine, &program, &toolkit.identity, &nvcc.version, name);
     let mut parser = Parser::new(&arity, machine.settings.allows(AT_FILE));
-    let mut command = parser.parse(&machine.context, arguments)?;
-    let mut changes = super::at_file_notes(parser.at_files);
-    if phase(&command) == Phase::Query {
-        return Ok(Plan::new(&toolkit.compiler, command, changes));
+    let mut command = match parser.parse(&machine.context, arguments) {
+        Ok(command) => command,
+        Err(error) if parser.can_be_left_to_nvcc() => return Ok(unread_plan(&program, arguments, &error)),
+        Err(error) => return Err(error),
+    };
+    let Parser { at_files, expansions, .. } = parser;
+
+    let mut changes = at_file_notes(at_files);
+    let mut work = Work::default();
+    let mut argv0 = None;
+    if phase(&command) != Phase::Query {
+        let facts = CudaFacts::gather(machine, toolkit, nvcc, &command)?;
+        changes.extend(rules::rewrite(rules::cuda::RULES, &mut command, &facts, &machine.settings)?);
+        work = describe_work(&facts, &command);
+        if let Some(root) = root_to_report(machine, &facts, &command) {
+            let reason = format!("nvcc reports {root} as its toolkit, where tools find every part");
+            changes.push(Applied::note(TOOLKIT_ROOT, reason));
+            argv0 = Some(root.join("bin/nvcc"));
+        }
     }
-    let facts = CudaFacts::gather(machine, toolkit, nvcc, &command)?;
-    changes.extend(rules::rewrite(rules::cuda::RULES, &mut command, &facts, &machine.settings)?);
-    let work = work(&facts, &command);
-    let root = root_to_report(machine, &facts, &command);
-    changes.extend(root.iter().map(|root| {
-        Applied::note(TOOLKIT_ROOT, format!("nvcc reports {root} as its toolkit, where tools find every part"))
-    }));
-    Ok(Plan {
-        work,
-        argv0: root.map(|root| root.join("bin/nvcc")),
-        ..Plan::new(&facts.toolkit.compiler, command, changes)
-    })
+    command.args = with_options_files(machine, command.args, &expansions, &mut work)?;
+    Ok(Plan { work, argv0, ..Plan::new(&program, command, changes) })
 }
 
-fn work(facts: &CudaFacts, command: &Invocation) -> Work {
-    let (toolkit, phase) = (&facts.toolkit, phase(command));
-    // Probes read the sub-commands, and a cache or threads would hide or shuffle them.
+/// The plan for a command whose options files hold more than gpushim reads. No rule can judge half a command.
+fn unread_plan(nvcc: &Utf8Path, arguments: &[OsString], why: &Error) -> Plan {
+    let note = Applied::note(AT_FILE, format!("{why}, so nvcc gets the command with no repairs"));
+    Plan { changes: vec![Applied { is_notice: true, ..note }], ..Plan::verbatim(nvcc, arguments) }
+}
+
+/// Decides which arguments nvcc gets through options files.
+///
+/// A compiler cache keys on the words of a plan, and would miss an edit to a file that the plan only names.
+fn with_options_files(
+    machine: &Machine,
+    args: Vec<Arg>,
+    expansions: &[Expansion],
+    work: &mut Work,
+) -> Result<Vec<Arg>> {
+    if expansions.is_empty() {
+        return Ok(args);
+    }
+    let settings = &machine.settings;
+    if options_files::fit_on_command_line(&args) {
+        // ccache asks for a source's key with `-E`.
+        let is_for_cache = work.preprocesses_in_part || (work.is_cacheable && settings.launcher.is_some());
+        // For a cache that runs outside the shim, the flags of variables and settings are part of the compiler.
+        let settings_add_flags = settings.nvcc_flags.iter().any(Option::is_some);
+        let may_restore = |file: &Expansion| !is_for_cache && !settings_add_flags && !file.is_from_variable;
+        return Ok(options_files::restore_unchanged(args, expansions, may_restore));
+    }
+
+    // A launcher would spell the files out itself, and pass the system's limit.
+    work.is_cacheable = false;
+    // The name of a written file changes with its content, so it does serve as a key.
+    let args = options_files::restore_unchanged(args, expansions, |_| !work.preprocesses_in_part);
+    if options_files::fit_on_command_line(&args) {
+        return Ok(args);
+    }
+    options_files::write_expanded(machine, args)
+}
+
+fn describe_work(facts: &CudaFacts, command: &Invocation) -> Work {
+    // Builds read the sub-commands or the temporary files, which a cache would hide and threads would shuffle.
     let is_watched = command.has_any(&["-v", "-dryrun", "-keep", "-save-temps"]);
-    let can_fork = !is_watched
-        && !command.has_any(&["-t", "-jobserver"])
-        && matches!(phase, Phase::Compile | Phase::Link)
-        && cuda_sources(command).next().is_some();
-    let targets = facts.targets.hardware.expand(&gencode::requested(command).unwrap_or_default());
-    let programs = ["bin/nvcc", "bin/ptxas", "bin/cudafe++", "bin/fatbinary", "nvvm/bin/cicc", "bin/cicc"]
-        .map(|program| toolkit.top.join(program));
-    let host = facts.host.iter().flat_map(|host| [host.path.clone()].into_iter().chain(host.identity.backend.clone()));
-    // Caches know `-o FILE` alone, and would store the object under another name or look for it elsewhere.
-    let hides_output = |arg: &Arg| {
-        arg.words[0] != "-o"
-            && ["-o", "--output-"].iter().any(|start| arg.words[0].as_encoded_bytes().starts_with(start.as_bytes()))
-    };
     Work {
-        tools: [toolkit.compiler.clone(), toolkit.libdevice.clone()].into_iter().chain(programs).chain(host).collect(),
-        is_cacheable: !is_watched
-            && matches!(phase, Phase::Compile | Phase::Ptx | Phase::Cubin)
-            && !command.has("-lib")
-            && !command.args.iter().any(hides_output),
-        parallelism: if can_fork {
-            crate::base::text::unique(targets.iter().map(|target| target.arch)).len()
-        } else {
-            1
-        },
+        tools: tools(facts),
+        is_cacheable: !is_watched && is_cacheable(command),
+        parallelism: if is_watched { 1 } else { parallelism(facts, command) },
         preprocesses_in_part: command.has("-E"),
     }
 }
 
-/// nvcc takes its toolkit from argv[0], and prints it under `-v`, which is how CMake and others learn of it.
-fn root_to_report(machine: &Machine, facts: &CudaFacts, command: &Invocation) -> Option<Utf8PathBuf> {
+fn tools(facts: &CudaFacts) -> Vec<Utf8PathBuf> {
     let toolkit = &facts.toolkit;
-    let is_native = facts.host.as_ref().is_none_or(|host| host.identity.cpu() == std::env::consts::ARCH)
-        && !command.has("-target-dir");
-    if !command.has_any(&["-v", "-dryrun"])
-        || !is_native
-        || !toolkit.compiler.starts_with(toolkit.bin())
-        || !machine.settings.allows(TOOLKIT_ROOT)
-    {
+    let mut tools = vec![toolkit.compiler.clone(), toolkit.libdevice.clone()];
+    tools.extend(PROGRAMS.map(|program| toolkit.top.join(program)));
+    if let Some(host) = &facts.host {
+        tools.push(host.path.clone());
+        tools.extend(host.identity.backend.clone());
+    }
+    tools
+}
+
+fn is_cacheable(command: &Invocation) -> bool {
+    let compiles = matches!(phase(command), Phase::Compile | Phase::Ptx | Phase::Cubin) && !command.has("-lib");
+    compiles && !command.args.iter().any(misleads_caches_about_output)
+}
+
+/// Caches know only `-o FILE`. They read `-odir` as `-o dir`, and look in the wrong place after `--output-file`.
+fn misleads_caches_about_output(arg: &Arg) -> bool {
+    let word = arg.words[0].as_bytes();
+    word != b"-o" && (word.starts_with(b"-o") || word.starts_with(b"--output-"))
+}
+
+/// How many architectures nvcc could compile side by side.
+fn parallelism(facts: &CudaFacts, command: &Invocation) -> usize {
+    let chooses_own_threads = command.has_any(&["-t", "-jobserver"]);
+    let compiles_cuda =
+        matches!(phase(command), Phase::Compile | Phase::Link) && cuda_sources(command).next().is_some();
+    if chooses_own_threads || !compiles_cuda {
+        return 1;
+    }
+    let targets = facts.targets.hardware.expand(&gencode::requested(command).unwrap_or_default());
+    targets.iter().map(|target| target.arch).unique().count()
+}
+
+/// The root that nvcc should name as its toolkit, if any.
+///
+/// nvcc takes its toolkit from `argv[0]` and prints it under `-v`, which is how CMake and others learn of it.
+fn root_to_report(machine: &Machine, facts: &CudaFacts, command: &Invocation) -> Option<Utf8PathBuf> {
+    if !command.has_any(&["-v", "-dryrun"]) || !machine.settings.allows(TOOLKIT_ROOT) {
         return None;
     }
-    let is_for_toolkit =
-        |root: &&Utf8PathBuf| Record::read(root).is_ok_and(|record| record.nvcc.as_ref() == Some(&toolkit.compiler));
-    let is_cmakes_probe = || {
-        command.inputs().any(|input| {
-            ["__cmake_determine_cuda", "CMakeCUDACompilerId.cu"].iter().any(|name| input.text().ends_with(name))
-        })
+    let toolkit = &facts.toolkit;
+    // A root holds only this machine's libraries, and a wrapper around nvcc would not pass `argv[0]` on.
+    let host_is_native = facts.host.as_ref().is_none_or(|host| host.identity.cpu() == std::env::consts::ARCH);
+    let is_wrapped = !toolkit.compiler.starts_with(toolkit.bin());
+    if !host_is_native || command.has("-target-dir") || is_wrapped {
+        return None;
+    }
+    let root = match &machine.root {
+        Some(root) if is_root_of(root, &toolkit.compiler) => root.clone(),
+        _ if is_cmakes_probe(command) => root::cached(machine, &root::Contents::cuda(machine, toolkit)).ok()?,
+        _ => return None,
     };
-    let own = machine.root.as_ref().filter(is_for_toolkit).cloned();
-    own.or_else(|| {
-        is_cmakes_probe().then(|| root::cached(machine, &root::Contents::cuda(machine, toolkit)).ok()).flatten()
-    })
-    .filter(|root| nvcc_can_name(root))
+    if nvcc_can_name(&root) { Some(root) } else { None }
+}
+
+fn is_root_of(root: &Utf8Path, nvcc: &Utf8Path) -> bool {
+    Record::read(root).is_ok_and(|record| record.nvcc.as_deref() == Some(nvcc))
+}
+
+fn is_cmakes_probe(command: &Invocation) -> bool {
+    command.inputs().any(|input| CMAKE_PROBES.iter().any(|name| input.text().ends_with(name)))
 }

@@ -1,63 +1,58 @@
-//! The pipeline: invocation, facts, rules, plan.
+//! Turns a compiler's command line into a plan: it parses the arguments, gathers facts, and applies the rules.
 
 mod cuda;
 mod hip;
+mod options_files;
 
 use std::ffi::OsString;
 
 use crate::base::error::{Error, Result};
 use crate::model::compiler::Compiler;
 use crate::model::plan::{Applied, Plan};
-use crate::rewrite::rules;
+use crate::rewrite::rules::{self, AT_FILE, EXTRA_FLAGS};
 use crate::settings::config::{Setting, Settings};
 use crate::toolkit::Machine;
 
 pub fn plan(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Result<Plan> {
-    rules::check_disabled(&machine.settings)?;
     let settings = &machine.settings;
-    let (arguments, notes) = with_extra_flags(
-        settings,
-        if compiler == Compiler::Nvcc { &settings.nvcc_flags } else { &settings.hipcc_flags },
-        arguments,
-    )?;
+    rules::check_disabled(settings)?;
+
+    let [prepended, appended] = if compiler == Compiler::Nvcc { &settings.nvcc_flags } else { &settings.hipcc_flags };
+    let mut notes = Vec::new();
+    let before = extra_flags(settings, prepended.as_ref(), &mut notes)?;
+    let after = extra_flags(settings, appended.as_ref(), &mut notes)?;
+    let arguments = [&before, arguments, &after].concat();
+
     let mut plan = match compiler {
         Compiler::Nvcc => cuda::plan(machine, &arguments)?,
         _ => hip::plan(machine, compiler == Compiler::Hipcc, &arguments)?,
     };
     plan.changes.splice(..0, notes);
-    if let Some(notice) = plan.notices().next().filter(|_| machine.settings.strict) {
-        return Err(Error::new(format!("strict mode refuses this ({}): {}", notice.rule, notice.reason))
+    if settings.strict
+        && let Some(notice) = plan.notices().next()
+    {
+        return Err(Error::refused(format!("strict mode refuses this ({}): {}", notice.rule, notice.reason))
             .fix("mend the command or its settings, or unset GPUSHIM_STRICT"));
     }
     Ok(plan)
 }
 
-fn with_extra_flags(
-    settings: &Settings,
-    flags: &[Option<Setting>; 2],
-    arguments: &[OsString],
-) -> Result<(Vec<OsString>, Vec<Applied>)> {
-    let mut notes = Vec::new();
-    let [before, after] = flags.each_ref().map(|setting| {
-        let Some(setting) = setting.as_ref().filter(|_| settings.allows(rules::EXTRA_FLAGS)) else {
-            return Ok(Vec::new());
-        };
-        let words = setting.words()?;
-        notes.push(Applied {
-            added: words.clone(),
-            ..Applied::note(rules::EXTRA_FLAGS, format!("{} asks for these", setting.origin))
-        });
-        Ok::<_, Error>(words)
-    });
-    Ok(([&before?, arguments, &after?].concat(), notes))
+/// The words of a setting such as `nvcc_append_flags`. The reason for them is added to `notes`.
+fn extra_flags(settings: &Settings, setting: Option<&Setting>, notes: &mut Vec<Applied>) -> Result<Vec<OsString>> {
+    let Some(setting) = setting else {
+        return Ok(Vec::new());
+    };
+    if !settings.allows(EXTRA_FLAGS) {
+        return Ok(Vec::new());
+    }
+    let words = setting.words()?;
+    let note = Applied::note(EXTRA_FLAGS, format!("{} asks for these", setting.origin));
+    notes.push(Applied { added: words.clone(), ..note });
+    Ok(words)
 }
 
+/// A note for each `@file` that the parser expanded.
 fn at_file_notes(files: Vec<OsString>) -> Vec<Applied> {
-    files
-        .into_iter()
-        .map(|file| Applied {
-            removed: vec![file],
-            ..Applied::note(rules::AT_FILE, "the compiler would not read this file as GCC does")
-        })
-        .collect()
+    let note = Applied::note(AT_FILE, "the compiler would not read this file as GCC does");
+    files.into_iter().map(|file| Applied { removed: vec![file], ..note.clone() }).collect()
 }

@@ -1,4 +1,7 @@
-//! Rules are pure functions from a command and facts to changes with reasons.
+//! Rules, and the loop that applies them.
+//!
+//! A rule is a pure function. It looks at a command and at the facts gathered for it, and returns changes, each with
+//! its reason. It must leave alone whatever the real compiler accepts, and must find nothing to do in its own output.
 
 pub mod cuda;
 pub mod hip;
@@ -7,9 +10,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::model::args::{Arg, Invocation};
 use crate::model::plan::Applied;
 use crate::settings::config::Settings;
+use crate::toolkit::probe::gpu::DETECTION;
 
 /// These two are applied while parsing, since the other rules have to see what they bring in.
 pub const AT_FILE: &str = "at-file";
@@ -24,14 +29,21 @@ pub type Changes = Result<Vec<Change>>;
 /// A rule's name and function.
 pub type Rule<Facts> = (&'static str, fn(&Invocation, &Facts) -> Changes);
 
+/// Puts `args` in the place of one argument. The position refers to the command as the rule saw it.
+#[derive(Debug)]
+struct Replacement {
+    at: usize,
+    args: Vec<Arg>,
+}
+
+/// One edit of a command, with the reason that `gpushim explain` shows for it.
 #[derive(Debug, Default)]
 pub struct Change {
     reason: String,
     is_notice: bool,
-    /// Positions refer to the command as the rule saw it.
-    replaced: Vec<(usize, Vec<Arg>)>,
+    replaced: Vec<Replacement>,
     appended: Vec<Arg>,
-    env: Vec<(String, Option<OsString>)>,
+    env: BTreeMap<String, Option<OsString>>,
 }
 
 impl Change {
@@ -46,12 +58,15 @@ impl Change {
     }
 
     pub fn replace(mut self, at: usize, with: impl IntoIterator<Item = Arg>) -> Self {
-        self.replaced.push((at, with.into_iter().collect()));
+        self.replaced.push(Replacement { at, args: with.into_iter().collect() });
         self
     }
 
-    pub fn remove(self, positions: impl IntoIterator<Item = usize>) -> Self {
-        positions.into_iter().fold(self, |change, at| change.replace(at, []))
+    pub fn remove(mut self, positions: impl IntoIterator<Item = usize>) -> Self {
+        for at in positions {
+            self = self.replace(at, []);
+        }
+        self
     }
 
     pub fn append(mut self, args: impl IntoIterator<Item = Arg>) -> Self {
@@ -61,7 +76,7 @@ impl Change {
 
     /// Sets a variable, or with `None` removes it.
     pub fn env(mut self, name: &str, value: Option<impl Into<OsString>>) -> Self {
-        self.env.push((name.into(), value.map(Into::into)));
+        self.env.insert(name.into(), value.map(Into::into));
         self
     }
 
@@ -74,35 +89,46 @@ impl Change {
 
 /// One change for each argument that `translate` has a replacement for.
 fn translate_each(command: &Invocation, reason: &str, translate: impl Fn(&Arg) -> Option<Vec<Arg>>) -> Changes {
-    let change = |(at, arg)| Some(Change::silent(reason).replace(at, translate(arg)?));
-    Ok(command.args.iter().enumerate().filter_map(change).collect())
+    let mut changes = Vec::new();
+    for (at, arg) in command.args.iter().enumerate() {
+        if let Some(replacement) = translate(arg) {
+            changes.push(Change::silent(reason).replace(at, replacement));
+        }
+    }
+    Ok(changes)
 }
 
 /// Adds those of `args` that are not there yet, so that rewriting twice equals rewriting once.
 fn ensure(command: &Invocation, reason: impl Into<String>, args: impl IntoIterator<Item = Arg>) -> Changes {
-    Change::silent(reason).append(command.lacking(crate::base::text::unique_by_eq(args))).if_any()
+    let lacking = command.lacking(text::unique_by_eq(args));
+    Change::silent(reason).append(lacking).if_any()
 }
 
+/// Every name that `GPUSHIM_DISABLE` takes, other than `all`.
 pub fn names() -> Vec<&'static str> {
-    crate::base::text::unique(
-        [EXTRA_FLAGS, AT_FILE, crate::toolkit::probe::gpu::DETECTION, TOOLKIT_ROOT, LAUNCHER, THREADS]
-            .into_iter()
-            .chain(cuda::RULES.iter().map(|(name, _)| *name))
-            .chain(hip::RULES.iter().map(|(name, _)| *name)),
-    )
+    let mut names = vec![EXTRA_FLAGS, AT_FILE, DETECTION, TOOLKIT_ROOT, LAUNCHER, THREADS];
+    names.extend(cuda::RULES.iter().map(|(name, _)| name));
+    names.extend(hip::RULES.iter().map(|(name, _)| name));
+    text::unique(names)
 }
 
-/// A misspelt name would leave its rule on without a word.
+/// Refuses a misspelt name in `GPUSHIM_DISABLE`, which would otherwise leave its rule on in silence.
 pub fn check_disabled(settings: &Settings) -> Result<()> {
-    let unknown = settings.disabled_rules().iter().find(|name| *name != "all" && !names().contains(&name.as_str()));
-    match unknown.zip(settings.disable.as_ref()) {
-        Some((name, setting)) => Err(Error::new(format!("`{name}` is not a rule"))
-            .within(&setting.origin)
-            .fix(format!("use all, or any of: {}", names().join(", ")))),
-        None => Ok(()),
+    let Some(setting) = &settings.disable else {
+        return Ok(());
+    };
+    let known = names();
+    for name in settings.disabled_rules() {
+        if name != "all" && !known.contains(&name.as_str()) {
+            return Err(Error::invalid_input(format!("`{name}` is not a rule"))
+                .within(&setting.origin)
+                .fix(format!("use all, or any of: {}", known.join(", "))));
+        }
     }
+    Ok(())
 }
 
+/// Runs the rules that the settings allow, in order. Each sees the command as the one before left it.
 pub fn rewrite<Facts>(
     rules: &[Rule<Facts>],
     command: &mut Invocation,
@@ -110,7 +136,10 @@ pub fn rewrite<Facts>(
     settings: &Settings,
 ) -> Result<Vec<Applied>> {
     let mut applied = Vec::new();
-    for (name, rule) in rules.iter().filter(|(name, _)| settings.allows(name)) {
+    for (name, rule) in rules {
+        if !settings.allows(name) {
+            continue;
+        }
         let changes = rule(command, facts)?;
         applied.extend(changes.iter().map(|change| describe(name, change, command)));
         apply(changes, command);
@@ -118,32 +147,42 @@ pub fn rewrite<Facts>(
     Ok(applied)
 }
 
+/// The record of a change that is about to be made to `command`.
 fn describe(rule: &'static str, change: &Change, command: &Invocation) -> Applied {
-    let removed = change.replaced.iter().flat_map(|(at, _)| &command.args[*at].words);
-    let added = change.replaced.iter().flat_map(|(_, args)| args).chain(&change.appended).flat_map(|arg| &arg.words);
-    Applied {
-        rule,
-        reason: change.reason.clone(),
-        is_notice: change.is_notice,
-        removed: removed.cloned().collect(),
-        added: added.cloned().collect(),
+    let mut removed = Vec::new();
+    let mut added = Vec::new();
+    for replacement in &change.replaced {
+        removed.extend_from_slice(&command.args[replacement.at].words);
+        added.extend(words_of(&replacement.args));
     }
+    added.extend(words_of(&change.appended));
+    Applied { rule, reason: change.reason.clone(), is_notice: change.is_notice, removed, added }
 }
 
+fn words_of(args: &[Arg]) -> impl Iterator<Item = OsString> {
+    args.iter().flat_map(|arg| &arg.words).cloned()
+}
+
+/// Makes all of one rule's changes together, so that their positions stay valid.
 fn apply(changes: Vec<Change>, command: &mut Invocation) {
-    let (mut replaced, mut appended) = (BTreeMap::new(), Vec::new());
+    let mut replacements = BTreeMap::new();
+    let mut appended = Vec::new();
     for change in changes {
-        replaced.extend(change.replaced);
+        replacements.extend(change.replaced.into_iter().map(|replacement| (replacement.at, replacement.args)));
         appended.extend(change.appended);
         command.env.extend(change.env);
     }
-    if !replaced.is_empty() {
-        for (at, arg) in std::mem::take(&mut command.args).into_iter().enumerate() {
-            match replaced.remove(&at) {
-                Some(replacement) => command.args.extend(replacement),
-                None => command.args.push(arg),
+    if !replacements.is_empty() {
+        for (at, old) in std::mem::take(&mut command.args).into_iter().enumerate() {
+            let Some(replacement) = replacements.remove(&at) else {
+                command.args.push(old);
+                continue;
+            };
+            for new in replacement {
+                command.args.push(Arg { is_replacement: true, expansion: old.expansion, ..new });
             }
         }
     }
-    command.args.extend(appended);
+    // An argument that a rule copies to the end has left the options file that it came from.
+    command.args.extend(appended.into_iter().map(|new| Arg { expansion: None, ..new }));
 }

@@ -1,4 +1,6 @@
-//! `-lcuda` and `-lnvidia-ml` link with no driver installed. The directory is never on the run-time path.
+//! Lets `-lcuda` and `-lnvidia-ml` link on a machine with no driver.
+//!
+//! The directory never goes on the run path, since a program that loaded a stub could not use a GPU.
 
 use crate::model::args::Invocation;
 use crate::model::args::lists::path_option;

@@ -1,5 +1,7 @@
-//! nvcc links its inputs, then `-Xlinker`, then `-l`. That parts `--whole-archive` and the like
-//! from the libraries they were meant for, so those libraries go through `-Xlinker` too.
+//! nvcc links its inputs first, then the words of `-Xlinker`, then `-l`. So once `-Wl,--whole-archive` has been
+//! translated, it is parted from the libraries that it was meant for. Those libraries go through `-Xlinker` too.
+//!
+//! A command that uses `-Xlinker` itself is one that nvcc accepts, and it keeps nvcc's order.
 
 use crate::model::args::lists::{Style, split, to_linker, to_tool};
 use crate::model::args::nvcc_queries::{Phase, is_versioned_library, linker_words, phase};
@@ -25,45 +27,58 @@ const POSITIONAL: &[&str] = &[
 ];
 
 pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
-    let positional = |(at, arg): (usize, &Arg)| {
-        (arg.is("-Xlinker") && linker_words(arg).iter().any(|word| is_positional(word))).then_some(at)
-    };
-    let marks: Vec<_> = command.args.iter().enumerate().filter_map(positional).collect();
-    let (Some(&first), Some(&last), Phase::Link) = (marks.first(), marks.last(), phase(command)) else {
+    if phase(command) != Phase::Link {
         return Ok(Vec::new());
-    };
-    let is_misplaced_input = |at: usize, arg: &Arg| {
-        at > first && arg.kind == Kind::Input && is_library(arg.bytes()) && *arg != placeholder(facts)
-    };
-    let inputs: Vec<_> = command.args.iter().enumerate().filter(|(at, arg)| is_misplaced_input(*at, arg)).collect();
-    let mut change = Change::silent("nvcc would move these libraries away from the linker flags around them")
-        .append(placeholder_input(command, inputs.len(), facts));
-    let last = inputs.last().map_or(last, |(at, _)| last.max(*at));
-    for (at, input) in inputs {
-        change = change.replace(at, to_both_linkers(input.bytes()));
     }
-    for (at, arg) in command.all("-l").filter(|(at, _)| *at < last) {
-        change = change.replace(
-            at,
-            split(arg.bytes(), Style::Paths).iter().flat_map(|name| to_both_linkers(&[b"-l", &name[..]].concat())),
-        );
+    let positional = command.positions(has_positional_word);
+    if !positional.iter().any(|at| command.args[*at].is_replacement) {
+        return Ok(Vec::new());
     }
-    change.if_any()
+    let first_positional = positional[0];
+    let mut last_positional = positional[positional.len() - 1];
+    let mut change = Change::silent("nvcc would move these libraries away from the linker flags around them");
+
+    // nvcc would move a library that is given by its path forward, past the flags before it.
+    let placeholder = placeholder(facts);
+    let mut moved_inputs = 0;
+    for (at, arg) in command.args.iter().enumerate().skip(first_positional) {
+        if arg.kind == Kind::Input && is_library(arg.bytes()) && *arg != placeholder {
+            change = change.replace(at, to_both_linkers(arg.bytes()));
+            moved_inputs += 1;
+            last_positional = last_positional.max(at);
+        }
+    }
+
+    // It would move an `-l` back, past the flags after it.
+    for (at, arg) in command.all("-l").filter(|(at, _)| *at < last_positional) {
+        let mut replacement = Vec::new();
+        for name in split(arg.bytes(), Style::Paths) {
+            replacement.extend(to_both_linkers(&[b"-l", name.as_slice()].concat()));
+        }
+        change = change.replace(at, replacement);
+    }
+    change.append(placeholder_input(command, moved_inputs, facts)).if_any()
+}
+
+/// Whether an argument gives the linker a word whose place in the command matters.
+fn has_positional_word(arg: &Arg) -> bool {
+    arg.is("-Xlinker") && linker_words(arg).iter().any(|word| is_library(word) || is_positional_flag(word))
 }
 
 fn is_library(path: &[u8]) -> bool {
     path.ends_with(b".a") || path.ends_with(b".so") || is_versioned_library(path)
 }
 
-fn is_positional(word: &[u8]) -> bool {
-    is_library(word)
-        || (word.starts_with(b"-")
-            && str::from_utf8(word).is_ok_and(|flag| POSITIONAL.contains(&flag.trim_start_matches('-'))))
+fn is_positional_flag(word: &[u8]) -> bool {
+    str::from_utf8(word).is_ok_and(|flag| flag.starts_with('-') && POSITIONAL.contains(&flag.trim_start_matches('-')))
 }
 
-/// The device linker still has to see an archive, for the relocatable code in it.
+/// The device linker still has to see what may be an archive, for the relocatable device code in it.
 fn to_both_linkers(word: &[u8]) -> Vec<Arg> {
-    [to_linker(word)].into_iter().chain((!word.ends_with(b".so")).then(|| to_tool("-Xnvlink", word))).collect()
+    if word.ends_with(b".so") {
+        return vec![to_linker(word)];
+    }
+    vec![to_linker(word), to_tool("-Xnvlink", word)]
 }
 
 /// A library that nvcc links in any case.
@@ -71,7 +86,7 @@ fn placeholder(facts: &CudaFacts) -> Arg {
     Arg::input(facts.toolkit.lib.join("libcudadevrt.a"))
 }
 
-/// nvcc refuses a link with no input, which is what is left if all of them are `moved`.
+/// An input to add if all of the command's have been `moved` behind `-Xlinker`, since nvcc refuses a link with none.
 pub fn placeholder_input(command: &Invocation, moved: usize, facts: &CudaFacts) -> Option<Arg> {
-    (moved == command.inputs().count()).then(|| placeholder(facts))
+    if moved == command.inputs().count() { Some(placeholder(facts)) } else { None }
 }

@@ -37,7 +37,9 @@ use super::Rule;
 use crate::rewrite::facts::cuda::{CudaFacts, HOST_COMPILER};
 use crate::toolkit::discover::host_repair::{ALLOW_UNSUPPORTED, GLIBC_HEADERS, LIBSTDCXX};
 
+/// Each rule has a file of its name, and a row in `docs/rules.md`.
 pub const RULES: &[Rule<CudaFacts>] = &[
+    // Flags that are written for GCC. `link-order` depends on what the rules before it have translated.
     ("gcc-spelling", gcc_spelling::apply),
     ("werror", werror::apply),
     ("optimization", optimization::apply),
@@ -50,21 +52,25 @@ pub const RULES: &[Rule<CudaFacts>] = &[
     ("nvtx", nvtx::apply),
     ("versioned-library", versioned_library::apply),
     ("link-order", link_order::apply),
+    // The host compiler.
     ("conda-ccbin", conda_ccbin::apply),
     (HOST_COMPILER, host_compiler::apply),
     ("cxx-driver", cxx_driver::apply),
     (ALLOW_UNSUPPORTED, allow_unsupported::apply),
     (LIBSTDCXX, libstdcxx::apply),
     (GLIBC_HEADERS, glibc_headers::apply),
+    // GPU targets.
     ("force-arch", force_arch::apply),
     ("link-arch", link_arch::apply),
     ("default-arch", default_arch::apply),
     ("native-arch", native_arch::apply),
     ("arch-repair", arch_repair::apply),
     ("gpu-mismatch", gpu_mismatch::apply),
+    // The toolkit's headers and libraries.
     ("toolkit-paths", toolkit_paths::apply),
     ("library-names", library_names::apply),
     ("driver-stubs", driver_stubs::apply),
     ("runtime-path", runtime_path::apply),
+    // This one has to see the finished command.
     ("reproducible", reproducible::apply),
 ];

@@ -1,17 +1,57 @@
-//! The loader does not know where conda and pip put a toolkit's shared libraries.
+//! The loader does not know where conda and pip put a toolkit's shared libraries, so the program gets a run path.
+//!
+//! A run path that the build made from a root in gpushim's cache, as in `-rpath $CUDA_HOME/lib64`, is pointed at the
+//! toolkit itself. The program then still starts after the cache is deleted.
 
-use crate::model::args::Invocation;
-use crate::model::args::lists::to_linker;
+use camino::Utf8Path;
+
+use crate::model::args::lists::{to_host, to_linker};
+use crate::model::args::nvcc_queries::{host_words_of, linker_words};
+use crate::model::args::{Arg, Invocation, os};
 use crate::rewrite::facts::cuda::CudaFacts;
-use crate::rewrite::rules::{Changes, ensure};
-use crate::toolkit::discover::toolkit::Layout;
+use crate::rewrite::rules::{Changes, ensure, translate_each};
+
+/// What can stand on either side of a directory in a word such as `-Wl,-rpath=A:B`.
+const SEPARATORS: &[u8] = b",:=";
 
 pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
-    let is_private = matches!(facts.toolkit.layout, Layout::Conda | Layout::Wheel);
-    let dirs = facts.libraries.loaded_from.iter().filter(|_| is_private);
-    ensure(
-        command,
-        "the program loads the toolkit's libraries from here",
-        dirs.map(|dir| to_linker(format!("-rpath={dir}").as_bytes())),
-    )
+    let run_path = &facts.libraries.run_path;
+    let mut changes = Vec::new();
+    if !run_path.in_cache.is_empty() {
+        changes = translate_each(command, "the program must not depend on gpushim's cache", |arg| {
+            out_of_cache(arg, &run_path.in_cache, &facts.toolkit.lib)
+        })?;
+    }
+    let added = run_path.added.iter().map(|dir| to_linker(format!("-rpath={dir}").as_bytes()));
+    changes.extend(ensure(command, "the program loads the toolkit's libraries from here", added)?);
+    Ok(changes)
+}
+
+/// The replacement for an argument that names one of the directories `in_cache`.
+fn out_of_cache(arg: &Arg, in_cache: &[String], real_dir: &Utf8Path) -> Option<Vec<Arg>> {
+    let is_for_linker = arg.is("-Xlinker");
+    let words = if is_for_linker { linker_words(arg) } else { host_words_of(arg) };
+    let mended: Vec<_> = words.iter().map(|word| replace_dirs(word, in_cache, real_dir)).collect();
+    if mended == words {
+        return None;
+    }
+    if is_for_linker {
+        return Some(mended.iter().map(|word| to_linker(word)).collect());
+    }
+    Some(vec![to_host(mended.iter().map(os))])
+}
+
+fn replace_dirs(word: &[u8], old_dirs: &[String], new_dir: &Utf8Path) -> Vec<u8> {
+    let mut mended = Vec::new();
+    for piece in word.split_inclusive(|byte| SEPARATORS.contains(byte)) {
+        let length = piece.iter().take_while(|byte| !SEPARATORS.contains(byte)).count();
+        let (text, separator) = piece.split_at(length);
+        if old_dirs.iter().any(|dir| dir.as_bytes() == text) {
+            mended.extend(new_dir.as_str().bytes());
+        } else {
+            mended.extend(text);
+        }
+        mended.extend(separator);
+    }
+    mended
 }

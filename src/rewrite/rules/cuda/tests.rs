@@ -2,17 +2,20 @@
 
 use super::*;
 use crate::base::text::shell_line;
+use crate::model::arch::Request;
 use crate::model::arch::dialects::{self, Dialect};
 use crate::model::arch::fit::Hardware;
 use crate::model::args::Invocation;
 use crate::model::args::nvcc::parse_line;
 use crate::model::plan::Plan;
 use crate::rewrite::facts::Listed;
+use crate::rewrite::facts::cuda::IncludeNextRepair;
 use crate::rewrite::rules::rewrite;
 use crate::settings::config::{Origin, Settings};
 use crate::toolkit::discover::host_choice::Host;
 use crate::toolkit::discover::toolkit::Layout;
 
+/// A toolkit of this release in `/cuda`, on a machine with these GPUs.
 fn facts(version: &str, gpus: &[u16]) -> CudaFacts {
     let mut facts = CudaFacts::default();
     facts.targets.hardware = Hardware::sample(version, gpus);
@@ -20,10 +23,11 @@ fn facts(version: &str, gpus: &[u16]) -> CudaFacts {
     facts.nvcc.error_kinds = ["all-warnings", "reorder"].map(Into::into).into();
     facts.toolkit.compiler = "/cuda/bin/nvcc".into();
     facts.toolkit.lib = "/cuda/lib".into();
+    facts.include_next = Some(IncludeNextRepair::SearchLast(vec![b"/usr/include".into(), b"/usr/include/".into()]));
     facts
 }
 
-fn listed(list: &str) -> Option<Listed<crate::model::arch::Request>> {
+fn listed(list: &str) -> Option<Listed<Request>> {
     Some(Listed { requests: dialects::parse(list, Dialect::Any), origin: Origin::Variable("LIST".into()) })
 }
 
@@ -32,7 +36,7 @@ fn plan(mut command: Invocation, facts: &CudaFacts) -> Plan {
     Plan::new(&facts.toolkit.compiler, command, changes)
 }
 
-/// Also checks that a second pass changes nothing.
+/// The plan for a command line. This also checks that a second pass changes nothing.
 fn rewritten(line: &str, facts: &CudaFacts) -> Plan {
     let once = plan(parse_line(line), facts);
     assert_eq!(plan(parse_line(&shell_line(&once.arguments)), facts).arguments, once.arguments, "{line}");
@@ -60,6 +64,12 @@ fn flags_keep_their_meaning() {
         ("-Xcompiler '-isystem /usr/include'", "-Xcompiler -idirafter,/usr/include"),
         ("'-Wl,-rpath,$ORIGIN/a b' -Wl,--start-group", r"-Xlinker -rpath -Xlinker '$ORIGIN/a\ b'"),
         ("-Wl,-Bstatic -lx -Wl,-Bdynamic -ly", "-Xlinker -Bstatic -Xlinker -lx -Xnvlink -lx -Xlinker -Bdynamic -ly"),
+        ("'-DA={1, 2,,3},,B' '-DF(a,b)=a'", r"-D 'A={1\, 2\,\,3},B' -D 'F(a\,b)=a'"),
+        ("-forward-unknown-opts -Wl,-z,now -xcu", "-forward-unknown-opts -Xlinker -z -Xlinker now -x cu"),
+        (
+            "-forward-unknown-to-host-compiler -z now '-Wl,-(' '-fdebug-prefix-map=/a b=.'",
+            r#"-forward-unknown-to-host-compiler -Xlinker -z -Xlinker now -Xcompiler "'-fdebug-prefix-map=/a b=.'""#,
+        ),
         ("libx.so.1 liby.so", "-Xlinker libx.so.1 -Xlinker liby.so"),
     ] {
         let arguments = rewritten(&format!("-arch=sm_80 a.o {before}"), &facts("13.2", &[])).arguments;
@@ -73,6 +83,11 @@ fn what_works_or_is_truly_unknown_is_left_alone() {
         "--no-such-flag -m32 -include-pch -std=c++26 -Ofoo -apply-controls=x -Werror reorder",
         r"-forward-unknown-to-host-compiler -Wall '-Wl,-rpath,\$ORIGIN'",
         "-Xlinker --no-as-needed -lx",
+        "-Xlinker --whole-archive a.a -lx -Xlinker --no-whole-archive",
+        "-forward-unknown-to-host-compiler -Wl,--start-group a.a -Wl,--end-group -isystem/x '-Wall -Wextra'",
+        "-forward-unknown-to-host-linker -Bsymbolic -static -znow",
+        "-forward-unknown-to-host-linker -fPIC -c",
+        "-Werror= '-Werror= reorder' '-DOPEN=(,CLOSE=)' '-DA=1, B, F(x)=x' -Xcompiler -fsanitize=address,extra.o",
         "-gencode arch=compute_90,code=sm_90 -arch=all",
     ] {
         let plan = rewritten(&format!("-arch=sm_80 a.cu {flags}"), &facts("13.2", &[]));
@@ -85,7 +100,8 @@ fn targets_follow_the_kind_of_output() {
     for (line, added) in [
         (
             "-c a.cu",
-            "-gencode arch=compute_86,code=sm_86 -gencode arch=compute_90,code=sm_90 -gencode arch=compute_90,code=compute_90",
+            "-gencode arch=compute_86,code=sm_86 -gencode arch=compute_90,code=sm_90 \
+             -gencode arch=compute_90,code=compute_90",
         ),
         ("-ptx a.cu", "-arch=sm_86"),
         ("-cubin a.cu", "-arch=sm_86"),
@@ -131,30 +147,70 @@ fn plan_for_a_link_with_clang_and_wheels() {
         source: "-ccbin".into(),
         ..Host::default()
     };
-    (host.identity.is_clang, host.identity.version) = (true, "21.1".parse().unwrap());
+    host.identity.is_clang = true;
+    host.identity.version = "21.1".parse().unwrap();
     host.repairs.allow_unsupported = true;
     host.repairs.library_flags = vec!["--gcc-install-dir=/gcc/12".into()];
     host.repairs.headers = Some(("/cache/headers".into(), ["sinpi".into()].into()));
-    (facts.host, facts.toolkit.layout, facts.nvtx3) = (Some(host), Layout::Wheel, Some("/cuda/include/nvtx3".into()));
+    facts.host = Some(host);
+    facts.toolkit.layout = Layout::Wheel;
+    facts.nvtx3 = Some("/cuda/include/nvtx3".into());
     facts.toolkit_includes = vec![b"/cuda/include".into()];
     facts.targets.forced = listed("native");
     let libraries = &mut facts.libraries;
-    (libraries.names, libraries.lacks_nvtx) = (Some("/cache/names".into()), true);
-    (libraries.lib_dirs, libraries.loaded_from) = (vec!["/cuda/lib".into()], vec!["/cuda/lib".into()]);
+    libraries.plain_names = Some("/cache/names".into());
+    libraries.lacks_nvtx = true;
+    libraries.lib_dirs = vec!["/cuda/lib".into()];
+    libraries.loaded_from = vec!["/cuda/lib".into()];
+    libraries.run_path.added = vec!["/cuda/lib".into()];
     libraries.driver_dirs = vec!["/cache/stub".into()];
-    let line = "-ccbin clang -arch=sm_75 -Imine,/cuda/include -Wl,--whole-archive a.a -Wl,--no-whole-archive -lcublas,nvToolsExt -lcuda";
+    let line = "-ccbin clang -arch=sm_75 -Imine,/cuda/include \
+                -Wl,--whole-archive a.a -Wl,--no-whole-archive -lcublas,nvToolsExt -lcuda";
     insta::assert_snapshot!(rewritten(line, &facts).explanation());
 }
+
+/// Arguments that some rule acts on, or that change what another rule does.
+const ARGUMENTS: &[&str] = &[
+    "-Wall",
+    "-Werror",
+    "-Werror=shadow",
+    "-O",
+    "-O2",
+    "-Os",
+    "-std=gnu++17",
+    "-std=c++2a",
+    "-iquote x",
+    "-z now",
+    "-ox",
+    "-Wl,--whole-archive",
+    "-Wl,-rpath,$O",
+    "a.a",
+    "b.so",
+    "c.so.1",
+    "d.o",
+    "e.cu",
+    "-lx,y",
+    "-DA=f(1,2)",
+    "-c",
+    "-ptx",
+    "-dlink",
+    "-Xcompiler -Wl,a,b",
+    "-Xcompiler -Wa,a,b",
+    "-isystem /usr/include",
+    "-forward-unknown-opts",
+    "-arch=native",
+    "-arch=sm_60",
+    "-gencode arch=compute_80,code=sm_80",
+    "-gencode arch=compute_101,code=sm_101",
+    "-dlto",
+    "-forward-unknown-to-host-compiler",
+    "-Xlinker -Bstatic",
+];
 
 proptest::proptest! {
     #[test]
     fn rewriting_twice_equals_once(
-        words in proptest::collection::vec(proptest::sample::select(vec![
-            "-Wall", "-Werror", "-Werror=shadow", "-O", "-O2", "-Os", "-std=gnu++17", "-std=c++2a", "-iquote x", "-z now", "-ox",
-            "-Wl,--whole-archive", "-Wl,-rpath,$O", "a.a", "b.so", "c.so.1", "d.o", "e.cu", "-lx,y", "-DA=f(1,2)", "-c", "-ptx", "-dlink",
-            "-Xcompiler -Wl,a,b", "-Xcompiler -Wa,a,b", "-isystem /usr/include", "-forward-unknown-opts", "-arch=native", "-arch=sm_60",
-            "-gencode arch=compute_80,code=sm_80", "-gencode arch=compute_101,code=sm_101", "-dlto",
-        ]), 0..10),
+        words in proptest::collection::vec(proptest::sample::select(ARGUMENTS), 0..10),
         gpus in proptest::sample::subsequence(vec![86, 107, 120], 0..3),
     ) {
         rewritten(&format!("first.a {}", words.join(" ")), &facts("13.2", &gpus));

@@ -1,0 +1,107 @@
+//! The facts for one nvcc command.
+
+mod include_next;
+
+use std::path::PathBuf;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+pub use self::include_next::IncludeNextRepair;
+use super::cuda_libraries::Libraries;
+use super::cuda_targets::TargetFacts;
+use super::linked_targets;
+use crate::base::error::{ErrorContext, Result};
+use crate::model::arch::Target;
+use crate::model::args::Invocation;
+use crate::model::args::nvcc_queries::listed;
+use crate::toolkit::discover::host_choice::{self, Host};
+use crate::toolkit::discover::toolkit::Toolkit;
+use crate::toolkit::probe::cache::stamp;
+use crate::toolkit::probe::nvcc::Capabilities;
+use crate::toolkit::{Machine, probe};
+
+pub const HOST_COMPILER: &str = "host-compiler";
+
+#[derive(Debug, Clone, Default)]
+pub struct CudaFacts {
+    pub toolkit: Toolkit,
+    pub nvcc: Capabilities,
+    pub targets: TargetFacts,
+    /// `None` when the choice is switched off.
+    pub host: Option<Host>,
+    pub libraries: Libraries,
+    /// What to do if the command's `-isystem` names the host compiler's own C library.
+    pub include_next: Option<IncludeNextRepair>,
+    /// The toolkit's `nvtx3` folder, if the headers are only there.
+    pub nvtx3: Option<Utf8PathBuf>,
+    /// The `-I` directories that lead to the toolkit's own headers. Looked for only if those are being mended.
+    pub toolkit_includes: Vec<Vec<u8>>,
+    /// The targets of each relocatable object in a link that names none.
+    pub linked_targets: Vec<Vec<Target>>,
+    /// `None` unless reproducible output is asked for.
+    pub reproducible: Option<Reproducible>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Reproducible {
+    /// The working directory.
+    pub directory: PathBuf,
+    /// Whether this nvcc has `--frandom-seed`, which 12.4 lacks.
+    pub has_seed: bool,
+}
+
+impl CudaFacts {
+    pub fn gather(machine: &Machine, toolkit: Toolkit, nvcc: Capabilities, command: &Invocation) -> Result<Self> {
+        let mut host = None;
+        if machine.settings.allows(HOST_COMPILER) {
+            host = Some(host_choice::choose(machine, &toolkit, command)?);
+        }
+        let mut reproducible = None;
+        if machine.settings.reproducible {
+            reproducible = Some(Reproducible::gather(machine, &toolkit, &nvcc)?);
+        }
+        let mends_headers = host.as_ref().is_some_and(|host| host.repairs.headers.is_some());
+        Ok(Self {
+            reproducible,
+            linked_targets: linked_targets::gather(command),
+            targets: TargetFacts::gather(machine, &nvcc)?,
+            libraries: Libraries::gather(machine, &toolkit, host.as_ref(), command)?,
+            include_next: IncludeNextRepair::gather(machine, host.as_ref(), command)?,
+            nvtx3: moved_nvtx_headers(&toolkit),
+            toolkit_includes: if mends_headers { toolkit_includes(&toolkit, command) } else { Vec::new() },
+            toolkit,
+            nvcc,
+            host,
+        })
+    }
+}
+
+impl Reproducible {
+    fn gather(machine: &Machine, toolkit: &Toolkit, nvcc: &Capabilities) -> Result<Self> {
+        let seed = probe::nvcc::arity(machine, &toolkit.compiler, &toolkit.identity, &nvcc.version, "-frandom-seed")?;
+        let directory = std::env::current_dir().context("find the working directory")?;
+        Ok(Self { directory, has_seed: seed.is_some() })
+    }
+}
+
+/// The `nvtx3` folder that holds `nvToolsExt.h`, unless the header is still in its old place too.
+fn moved_nvtx_headers(toolkit: &Toolkit) -> Option<Utf8PathBuf> {
+    let has_header = |dir: &Utf8PathBuf| dir.join("nvToolsExt.h").exists();
+    let include_dirs = toolkit.include_dirs();
+    if include_dirs.iter().any(has_header) {
+        return None;
+    }
+    include_dirs.iter().map(|dir| dir.join("nvtx3")).find(has_header)
+}
+
+/// The command's `-I` directories in which `crt/math_functions.h` is the toolkit's own file.
+fn toolkit_includes(toolkit: &Toolkit, command: &Invocation) -> Vec<Vec<u8>> {
+    let header_in = |dir: &Utf8Path| stamp(&dir.join("crt/math_functions.h"));
+    let toolkits_header = header_in(&toolkit.include);
+    if toolkits_header.is_none() {
+        return Vec::new();
+    }
+    let mut dirs = listed(command, "-I");
+    dirs.retain(|dir| str::from_utf8(dir).is_ok_and(|dir| header_in(dir.into()) == toolkits_header));
+    dirs
+}

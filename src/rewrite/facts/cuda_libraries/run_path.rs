@@ -1,0 +1,83 @@
+//! The run path that a program needs in order to find NVIDIA's shared libraries.
+
+use bstr::ByteSlice;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::base::{files, text};
+use crate::model::args::Invocation;
+use crate::model::args::nvcc_queries::{self, host_words};
+use crate::toolkit::Machine;
+use crate::toolkit::discover::libraries;
+use crate::toolkit::discover::toolkit::{Layout, Toolkit};
+
+#[derive(Debug, Clone, Default)]
+pub struct RunPath {
+    /// What to add after the command's own entries, which therefore still come first.
+    pub added: Vec<String>,
+    /// The command's own entries that name a root in gpushim's cache.
+    pub in_cache: Vec<String>,
+}
+
+impl RunPath {
+    /// `loaded` holds the versioned files of NVIDIA's that the program is linked against.
+    pub fn gather(machine: &Machine, toolkit: &Toolkit, command: &Invocation, loaded: &[Utf8PathBuf]) -> Self {
+        let named = text::unique(nvcc_queries::run_path(command));
+        let mut in_cache = named.clone();
+        in_cache.retain(|dir| is_cached_root(machine, dir.as_ref()));
+
+        let mut added = Vec::new();
+        if !is_static(command) {
+            for library in loaded {
+                // A root gathers several directories in one, so what stands in for it has to name them all.
+                if !in_cache.is_empty() || needs_run_path(machine, toolkit, library) {
+                    added.push(files::parent(library).to_string());
+                }
+            }
+        }
+        added.retain(|dir| !named.contains(dir));
+        if !in_cache.is_empty() {
+            // The rule puts this one in the place of the root.
+            added.retain(|dir| *dir != toolkit.lib);
+        }
+
+        // GNU ld ignores LD_RUN_PATH as soon as the command has an `-rpath`, so its entries have to be repeated.
+        let inherited = machine.context.actual("LD_RUN_PATH").and_then(|value| value.to_str()).unwrap_or_default();
+        if named.is_empty() && !added.is_empty() && !inherited.is_empty() {
+            added.splice(..0, inherited.split(':').filter(|dir| !dir.is_empty()).map(String::from));
+        }
+        Self { added: text::unique(added), in_cache }
+    }
+}
+
+fn is_static(command: &Invocation) -> bool {
+    host_words(command).iter().any(|word| matches!(&word[..], b"-static" | b"--static" | b"-static-pie"))
+}
+
+fn needs_run_path(machine: &Machine, toolkit: &Toolkit, library: &Utf8Path) -> bool {
+    if matches!(toolkit.layout, Layout::Conda | Layout::Wheel) {
+        return true;
+    }
+    // Under `gpushim run` any toolkit is on LD_LIBRARY_PATH, and the program has to start without that too.
+    machine.context.exported.root.is_some() && !loader_finds(machine, library)
+}
+
+/// Whether the system's loader finds a library of this name by itself.
+fn loader_finds(machine: &Machine, library: &Utf8Path) -> bool {
+    if libraries::system_dirs(machine).iter().any(|dir| dir == files::parent(library)) {
+        return true;
+    }
+    // The loader's cache lists paths that end in the name by which a program asks for them, `libNAME.so.MAJOR`.
+    let soname = text::join(files::name(library).split('.').take(3), ".");
+    let cache = std::fs::read(machine.settings.system_path("etc/ld.so.cache")).unwrap_or_default();
+    cache.contains_str(format!("/{soname}\0"))
+}
+
+/// Whether `dir` is the library directory of a root that gpushim made for itself, and not one that was installed.
+fn is_cached_root(machine: &Machine, dir: &Utf8Path) -> bool {
+    if !libraries::is_in_root(dir) {
+        return false;
+    }
+    let cache = machine.cache.writable_dir().ok().and_then(|cache| cache.canonicalize_utf8().ok());
+    let root = files::parent(dir).canonicalize_utf8().ok();
+    root.zip(cache).is_some_and(|(root, cache)| root.starts_with(cache))
+}

@@ -1,0 +1,141 @@
+//! Follows the linker's search, to tell NVIDIA's libraries from a user's own of the same name.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::is_in_companion_wheel;
+use crate::base::{files, text};
+use crate::model::args::Invocation;
+use crate::model::args::nvcc_queries::{link_values_for_driver, link_values_for_linker};
+use crate::toolkit::Machine;
+use crate::toolkit::discover::host_choice::Host;
+use crate::toolkit::discover::libraries::{self, is_linkable};
+use crate::toolkit::discover::toolkit::Toolkit;
+
+/// The directories of one link. The first five fields are in the order in which the linker searches them.
+pub struct LibrarySearch<'a> {
+    /// The `-L` directories of nvcc and of the host compiler.
+    named: Vec<Utf8PathBuf>,
+    /// The toolkit's directories, without those of companion wheels, which come last of all.
+    toolkit_dirs: Vec<Utf8PathBuf>,
+    library_path: Vec<Utf8PathBuf>,
+    /// The host compiler's own directories.
+    built_in: Vec<Utf8PathBuf>,
+    /// The `-L` directories behind `-Xlinker` or `-Wl,`.
+    named_to_linker: Vec<Utf8PathBuf>,
+    toolkit: &'a Toolkit,
+    /// The directories that hold NVIDIA's files: wheels that the command names, then the toolkit's.
+    nvidia_dirs: Vec<NvidiaDir>,
+    /// The `NAME` of each `libNAME.so.N` in those, and in the roots that are searched.
+    /// No other library is looked for, so that the work does not grow as `-l` times `-L`.
+    nvidia_names: BTreeSet<String>,
+}
+
+struct NvidiaDir {
+    path: Utf8PathBuf,
+    real_path: Option<Utf8PathBuf>,
+}
+
+impl<'a> LibrarySearch<'a> {
+    pub fn new(machine: &Machine, toolkit: &'a Toolkit, host: Option<&Host>, command: &Invocation) -> Self {
+        let named = absolute_dirs(link_values_for_driver(command, "-L"));
+        let named_to_linker = absolute_dirs(link_values_for_linker(command, "-L"));
+        let library_path = machine.context.search_path("LIBRARY_PATH");
+
+        let wheels = named.iter().chain(&named_to_linker).filter(|dir| libraries::is_wheel_lib_dir(dir));
+        let nvidia_dirs = text::unique(wheels.cloned().chain(toolkit.lib_dirs()));
+        let searched = named.iter().chain(&library_path).chain(&named_to_linker);
+        let roots = searched.filter(|dir| libraries::is_in_root(dir));
+        let mut nvidia_names = BTreeSet::new();
+        for dir in nvidia_dirs.iter().chain(roots) {
+            nvidia_names.extend(libraries::versioned_names(dir));
+        }
+
+        let mut toolkit_dirs = toolkit.lib_dirs();
+        toolkit_dirs.retain(|dir| !is_in_companion_wheel(toolkit, dir));
+        let nvidia_dirs =
+            nvidia_dirs.into_iter().map(|path| NvidiaDir { real_path: path.canonicalize_utf8().ok(), path }).collect();
+        let built_in = built_in_dirs(machine, host);
+        Self { named, toolkit_dirs, library_path, built_in, named_to_linker, toolkit, nvidia_dirs, nvidia_names }
+    }
+
+    /// Whether `-lNAME` finds something in the toolkit, or in a directory that the command names.
+    pub fn is_found_by_command(&self, name: &str) -> bool {
+        is_linkable(&self.named, name)
+            || is_linkable(&self.toolkit.lib_dirs(), name)
+            || is_linkable(&self.named_to_linker, name)
+    }
+
+    /// What `-lNAME` finds with no `-L` at all.
+    pub fn found_by_default(&self, name: &str) -> Option<Utf8PathBuf> {
+        libraries::find(&self.library_path, name).or_else(|| libraries::find(&self.built_in, name))
+    }
+
+    /// Whether `-L dir` for a companion wheel would make `-lNAME` find another library than it does without.
+    pub fn would_hide_users_library(&self, dir: &Utf8Path, name: &str) -> bool {
+        is_in_companion_wheel(self.toolkit, dir)
+            && is_linkable(&[dir.to_owned()], name)
+            && self.found_by_default(name).is_some()
+    }
+
+    /// The versioned file of NVIDIA's that `-lNAME` means. `None` if it means an archive, or someone else's library.
+    pub fn nvidia_library_named(&self, name: &str) -> Option<Utf8PathBuf> {
+        let plain_name = match name.strip_prefix(':') {
+            Some(file_name) => libraries::name_of_shared(file_name)?,
+            None => name,
+        };
+        if !self.nvidia_names.contains(plain_name) {
+            return None;
+        }
+        // A stub, which `-L$CUDA_HOME/lib64/stubs` finds, stands for the real library when the program runs.
+        let found = self
+            .search_order(plain_name)
+            .filter(|dir| files::name(dir) != "stubs")
+            .find_map(|dir| libraries::find(std::slice::from_ref(dir), name));
+        match found {
+            Some(file) => self.nvidia_library_at(&file),
+            None => self.nvidia_dirs.iter().find_map(|dir| libraries::versioned(&dir.path, plain_name)),
+        }
+    }
+
+    /// The versioned file of NVIDIA's that `file` is, or leads to through links.
+    pub fn nvidia_library_at(&self, file: &Utf8Path) -> Option<Utf8PathBuf> {
+        let name = libraries::name_of_shared(files::name(file))?;
+        let dirs_on_the_way: Vec<_> = files::link_chain(file).map(|link| files::parent(&link).to_owned()).collect();
+        for dir in &dirs_on_the_way {
+            if let Some(known) = self.nvidia_dirs.iter().find(|known| known.real_path.as_ref() == Some(dir)) {
+                return libraries::versioned(&known.path, name);
+            }
+        }
+        // A root also links to libraries outside its toolkit, such as a cuDNN that was installed by itself.
+        if libraries::is_in_root(dirs_on_the_way.first()?) {
+            let real_dir = dirs_on_the_way.iter().find(|dir| !libraries::is_in_root(dir))?;
+            return libraries::versioned(real_dir, name);
+        }
+        None
+    }
+
+    /// The directories in which a file with the plain name of `libNAME.so.N` counts, in order.
+    fn search_order(&self, name: &str) -> impl Iterator<Item = &Utf8PathBuf> {
+        // The toolkit's headers hide the system's, so a `libcudart.so` of some other CUDA in `/usr/lib` must not
+        // win merely because a wheel has only `libcudart.so.13`.
+        let is_toolkits_own = self.toolkit_dirs.iter().any(|dir| libraries::versioned(dir, name).is_some());
+        let built_in: &[Utf8PathBuf] = if is_toolkits_own { &[] } else { &self.built_in };
+        [&self.named, &self.toolkit_dirs, &self.library_path, built_in, &self.named_to_linker].into_iter().flatten()
+    }
+}
+
+fn absolute_dirs(dirs: Vec<String>) -> Vec<Utf8PathBuf> {
+    text::unique(dirs.iter().filter_map(|dir| files::absolute(dir.as_ref())))
+}
+
+/// Conda's compilers have a sysroot of their own, and search their environment in place of the system.
+fn built_in_dirs(machine: &Machine, host: Option<&Host>) -> Vec<Utf8PathBuf> {
+    match host {
+        Some(host) if host.identity.target.contains("conda") => {
+            vec![files::parent(files::parent(&host.path)).join("lib")]
+        }
+        _ => libraries::system_dirs(machine),
+    }
+}
