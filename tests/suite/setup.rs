@@ -46,7 +46,14 @@ fn an_interrupted_install_is_never_picked_and_the_next_clears_it() {
     let lab = Lab::bare().isolated();
     lab.fake_pip();
     let stop = |signal| {
-        lab.prints(&format!("rm -f stalled; PIP_THEN='touch stalled; exec sleep 600' gpushim setup cuda & until [ -e stalled ]; do sleep 0.05; done; kill -{signal} $!; wait $! || echo $?; {INSTALLS}"))
+        lab.prints(&format!(
+            "rm -f stalled
+            PIP_THEN='touch stalled; exec sleep 600' gpushim setup cuda &
+            until [ -e stalled ]; do sleep 0.05; done
+            kill -{signal} $!
+            wait $! || echo $?
+            {INSTALLS}"
+        ))
     };
     assert_eq!(stop("TERM"), "143");
     assert_has(&stop("KILL"), &["137", "cuda-13.5.0-pip"]);
@@ -66,4 +73,64 @@ fn format_1_stays_readable() {
         )),
         &["release 12.4"],
     );
+}
+
+/// A machine with the stand-in for pip, on which `$INSTALLS` is the directory of all installs.
+fn with_fake_pip() -> Lab {
+    let lab = Lab::with("cu132").isolated();
+    lab.fake_pip();
+    let installs = format!("{}/.local/share/gpushim/installs", lab.home());
+    lab.var("INSTALLS", installs)
+}
+
+/// Every file and link under `$INSTALLS`, but for the lock.
+fn files_left(lab: &Lab) -> Vec<String> {
+    let listing = lab.prints("find $INSTALLS/ ! -type d ! -name .lock -printf '%P\\n' | LC_ALL=C sort");
+    listing.lines().map(String::from).collect()
+}
+
+#[test]
+fn directories_that_setup_did_not_make_survive_it() {
+    let lab = with_fake_pip();
+    lab.ok("for dir in cuda-13.5.0-pip cuda-samples cudnn-notes tmp-install; do
+            mkdir -p $INSTALLS/$dir
+            echo mine >$INSTALLS/$dir/work
+        done");
+    let before = files_left(&lab);
+    lab.fails("gpushim setup cuda 13.5", &["cuda-13.5.0-pip is in the way", "move or delete it"]);
+    lab.fails("PIP_THEN='rm $target/nvidia/cu13/nvvm' gpushim setup cuda 13.0", &["was not installed"]);
+    lab.ok("gpushim setup cudnn; gpushim setup cudnn 9 --remove");
+    assert_eq!(files_left(&lab), before);
+}
+
+#[test]
+fn removal_keeps_what_the_user_added_or_changed() {
+    // An install by gpushim 0.1.0 has no list of its files.
+    for adjust_install in ["true", "rm gpushim-files.json; touch gpushim-install.json"] {
+        let lab = with_fake_pip();
+        lab.ok(&format!(
+            "gpushim setup cudnn
+            mkdir old-notes; touch -d yesterday old-notes/a old-notes
+            cd $INSTALLS/cudnn-9.1.0.70-pip-cuda13
+            {adjust_install}
+            cp -a . ../cudnn-backup
+            sleep 0.1
+            mv ~/old-notes nvidia/
+            echo mine >nvidia/cudnn/lib/added
+            echo '// mine' >>nvidia/cudnn/include/cudnn.h"
+        ));
+        assert_has(&lab.prints("gpushim setup cudnn 9 --remove"), &["Removed", "3 in all", "lib/added"]);
+        lab.ok("test -f $INSTALLS/cudnn-backup/nvidia/cudnn/lib/libcudnn.so.9; rm -r $INSTALLS/cudnn-backup");
+        let kept = ["cudnn/include/cudnn.h", "cudnn/lib/added", "old-notes/a"];
+        assert_eq!(files_left(&lab), kept.map(|file| format!("cudnn-9.1.0.70-pip-cuda13/nvidia/{file}")));
+    }
+}
+
+#[test]
+fn a_file_put_in_a_killed_install_survives_the_next() {
+    let lab = with_fake_pip();
+    lab.fails("PIP_THEN='kill -KILL $PPID' gpushim setup cuda 13.5", &[]);
+    lab.ok("touch -d '1 minute' $INSTALLS/cuda-13.5.0-pip/nvidia/later");
+    lab.fails("gpushim setup cuda 13.5", &["is in the way"]);
+    assert_eq!(files_left(&lab), ["cuda-13.5.0-pip/nvidia/later"]);
 }

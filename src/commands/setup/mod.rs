@@ -1,22 +1,29 @@
 //! Installs CUDA and cuDNN in the user's data directory, through conda or pip.
+//!
+//! A `Request` becomes a `Recipe`, which names a version, a directory and the commands that fill it. `store` runs a
+//! recipe, `verify` compiles with the result, and `removal` takes an install away again.
 
 mod conda;
+mod inventory;
 mod pip;
+mod removal;
 mod store;
+mod unfinished;
 mod verify;
+mod versions;
 
 use std::ffi::OsString;
+use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use self::store::remove;
+pub use self::removal::remove;
+pub use self::versions::parse as parse_version;
 use crate::base::error::{Error, Result};
 use crate::base::version::Version;
-use crate::base::{report, text};
 use crate::toolkit::Machine;
-use crate::toolkit::discover::installed::{FORMAT, Install, Product, Record};
-use crate::toolkit::discover::{self, programs};
-use crate::toolkit::probe::gpu;
+use crate::toolkit::discover::installed::{FORMAT, FULL_SUFFIX, Install, Product, Record};
+use crate::toolkit::discover::{cuda, programs};
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Route {
@@ -26,6 +33,16 @@ pub enum Route {
     Pip,
 }
 
+impl Route {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Conda => "conda",
+            Self::Pip => "pip",
+        }
+    }
+}
+
+/// What the user asked for.
 pub struct Request {
     pub product: Product,
     pub version: Option<Version>,
@@ -41,6 +58,7 @@ pub struct Recipe {
     pub steps: Vec<Step>,
 }
 
+/// One run of an installer.
 pub struct Step {
     pub command: Vec<OsString>,
     /// The install is good without it.
@@ -51,110 +69,110 @@ impl Step {
     fn new(command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         Self { command: command.into_iter().map(Into::into).collect(), is_optional: false }
     }
+
+    fn to_command(&self, machine: &Machine) -> Command {
+        let mut command = machine.context.command(&self.command[0]);
+        command.args(&self.command[1..]);
+        command
+    }
 }
 
 /// A source of packages.
 trait Channel {
-    fn name(&self) -> &'static str;
-    fn versions(&self, machine: &Machine, product: Product, cuda_major: u32) -> Result<Vec<Version>>;
-    /// The steps that fill `dir`, and the top directory that they leave in it.
-    fn steps(&self, dir: &Utf8Path, request: &Request, version: &Version, cuda_major: u32) -> (Vec<Step>, Utf8PathBuf);
+    fn route(&self) -> Route;
+    /// The versions of CUDA that can be installed.
+    fn cuda_versions(&self, machine: &Machine) -> Result<Vec<Version>>;
+    /// The versions of cuDNN that can be installed for one major version of CUDA.
+    fn cudnn_versions(&self, machine: &Machine, cuda_major: u32) -> Result<Vec<Version>>;
+    /// The directory with `include` and `lib`, relative to the install.
+    fn top(&self, product: Product, cuda_major: u32) -> Utf8PathBuf;
+    /// The commands that fill `dir`.
+    fn steps(&self, dir: &Utf8Path, request: &Request, record: &Record) -> Vec<Step>;
 }
 
 impl Product {
     pub fn title(self) -> &'static str {
-        if self == Self::Cuda { "CUDA" } else { "cuDNN" }
+        match self {
+            Self::Cuda => "CUDA",
+            Self::Cudnn => "cuDNN",
+        }
     }
 
     fn licence(self) -> &'static str {
         match self {
             Self::Cuda => "NVIDIA's CUDA Toolkit End User License Agreement, https://docs.nvidia.com/cuda/eula/",
             Self::Cudnn => {
-                "NVIDIA's cuDNN Software License Agreement, https://docs.nvidia.com/deeplearning/cudnn/latest/reference/eula.html"
+                "NVIDIA's cuDNN Software License Agreement, \
+                 https://docs.nvidia.com/deeplearning/cudnn/latest/reference/eula.html"
             }
         }
     }
 }
 
-/// For `--setup`: the pinned wheels, unless there is a toolkit or a setting names one.
+/// For `--setup`: installs the pinned wheels, unless there is a toolkit or a setting names one.
 pub fn ensure_toolkit(machine: &Machine) -> Result<()> {
-    if machine.settings.nvcc.is_some() || discover::cuda::choose(machine).is_ok() {
+    if machine.settings.nvcc.is_some() || cuda::choose(machine).is_ok() {
         return Ok(());
     }
     let request = Request { product: Product::Cuda, version: None, route: Some(Route::Pip), full: false };
-    install(machine, &recipe(machine, &request)?).map(|_| ())
+    install(machine, &recipe(machine, &request)?)?;
+    Ok(())
 }
 
 pub fn recipe(machine: &Machine, request: &Request) -> Result<Recipe> {
-    let channel: Box<dyn Channel> = match (request.route, programs::conda(&machine.context)) {
-        (Some(Route::Conda) | None, Some(client)) => Box::new(conda::Conda { client }),
-        (Some(Route::Conda), None) => {
-            return Err(Error::new("micromamba, mamba and conda are all missing from PATH")
-                .fix("install one of them, or use --via pip"));
+    let channel = choose_channel(machine, request.route)?;
+    let wanted = request.version.as_ref();
+    let (version, cuda_major) = match request.product {
+        Product::Cuda => {
+            let version = versions::choose_cuda(machine, &*channel, wanted)?;
+            let cuda_major = version.major();
+            (version, cuda_major)
         }
-        _ => Box::new(pip::Pip::find(machine)?),
-    };
-    let for_cuda = match request.product {
-        Product::Cuda => None,
-        Product::Cudnn => Some(discover::cuda::choose(machine)?.0.capabilities(machine)?.version.major()),
-    };
-    let pinned: Version = pip::PINNED_CUDA.parse()?;
-    let version = match (&request.version, request.product, channel.name()) {
-        // The tested set serves for any version that it is one of.
-        (wanted, Product::Cuda, "pip") if wanted.iter().all(|wanted| pinned.is_a(wanted)) => pinned,
-        (wanted, product, _) => {
-            let wanted =
-                wanted.clone().or_else(|| (product == Product::Cuda).then(|| major_for_this_gpu(machine)).flatten());
-            newest(&*channel, product, wanted.as_ref(), channel.versions(machine, product, for_cuda.unwrap_or(0))?)?
+        Product::Cudnn => {
+            let (toolkit, _) = cuda::choose(machine)?;
+            let cuda_major = toolkit.capabilities(machine)?.version.major();
+            (versions::choose_cudnn(machine, &*channel, wanted, cuda_major)?, cuda_major)
         }
     };
-    let cuda_major = for_cuda.unwrap_or(version.major());
-    let suffix =
-        for_cuda.map(|major| format!("-cuda{major}")).or(request.full.then(|| "-full".into())).unwrap_or_default();
-    let dir = store::home(machine)?.join(format!(
-        "{}-{version}-{}{suffix}",
-        request.product.title().to_lowercase(),
-        channel.name()
-    ));
-    let (steps, top) = channel.steps(&dir, request, &version, cuda_major);
-    Ok(Recipe { dir, record: Record { format: FORMAT, product: request.product, version, cuda_major, top }, steps })
+    let top = channel.top(request.product, cuda_major);
+    let record = Record { format: FORMAT, product: request.product, version, cuda_major, top };
+    let dir = store::home(machine)?.join(directory_name(&record, channel.route(), request.full));
+    let steps = channel.steps(&dir, request, &record);
+    Ok(Recipe { dir, record, steps })
 }
 
-/// CUDA 12, where the GPU or its driver is too old for 13.
-fn major_for_this_gpu(machine: &Machine) -> Option<Version> {
-    let detection = gpu::detect(machine).ok()?;
-    let is_old = detection.archs().iter().any(|arch| *arch < crate::model::arch::Arch::TURING)
-        || detection.newest_cuda().is_some_and(|cuda| cuda.major() < 13);
-    is_old.then(|| "12".parse().ok()).flatten()
+fn choose_channel(machine: &Machine, route: Option<Route>) -> Result<Box<dyn Channel>> {
+    match (route, programs::conda(&machine.context)) {
+        (Some(Route::Conda) | None, Some(client)) => Ok(Box::new(conda::Conda { client })),
+        (Some(Route::Conda), None) => Err(Error::not_found("micromamba, mamba and conda are all missing from PATH")
+            .fix("install one of them, or use --via pip")),
+        (Some(Route::Pip), _) | (None, None) => Ok(Box::new(pip::Pip::find(machine)?)),
+    }
 }
 
-fn newest(
-    channel: &dyn Channel,
-    product: Product,
-    wanted: Option<&Version>,
-    mut versions: Vec<Version>,
-) -> Result<Version> {
-    versions.sort();
-    versions.dedup();
-    versions.iter().rfind(|version| wanted.is_none_or(|wanted| version.is_a(wanted))).cloned().ok_or_else(|| {
-        let wanted = wanted.map(Version::to_string).unwrap_or_default();
-        let other =
-            if channel.name() == "pip" { "--via conda (wheels hold nvcc only from CUDA 13 on)" } else { "--via pip" };
-        Error::new(format!(
-            "{} has no {} {wanted}; it has: {}",
-            channel.name(),
-            product.title(),
-            text::join(&versions, " ")
-        ))
-        .fix(format!("choose one of those, or try {other}"))
-    })
+/// Such as `cuda-12.9.1-conda-full` or `cudnn-9.1.0.70-pip-cuda13`.
+fn directory_name(record: &Record, route: Route, is_full: bool) -> String {
+    let start = format!("{}-{}-{}", record.product.title().to_lowercase(), record.version, route.name());
+    match record.product {
+        Product::Cuda if is_full => format!("{start}{FULL_SUFFIX}"),
+        Product::Cuda => start,
+        Product::Cudnn => format!("{start}-cuda{}", record.cuda_major),
+    }
 }
 
 pub fn install(machine: &Machine, recipe: &Recipe) -> Result<Install> {
     let Record { product, version, .. } = &recipe.record;
-    store::install(machine, recipe, |install| {
-        report::notice("checking the install with a real compile");
-        verify::compile_with(machine, install)
-    })
-    .map_err(|error| error.within(format_args!("{} {version} was not installed", product.title())))
+    store::install(machine, recipe)
+        .map_err(|error| error.within(format_args!("{} {version} was not installed", product.title())))
+}
+
+/// Whether this is a CUDA install that the search for a toolkit does not choose.
+pub fn is_shadowed(machine: &Machine, install: &Install) -> bool {
+    if install.record.product != Product::Cuda {
+        return false;
+    }
+    match (cuda::choose(machine), install.top().canonicalize_utf8()) {
+        (Ok((chosen, _)), Ok(top)) => chosen.top != top,
+        _ => true,
+    }
 }

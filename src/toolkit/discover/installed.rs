@@ -1,4 +1,6 @@
-//! What `setup` installed.
+//! Finds what `gpushim setup` installed.
+
+use std::cmp::Reverse;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -7,9 +9,11 @@ use crate::base::files;
 use crate::base::version::Version;
 use crate::settings::context::Context;
 
-/// Written last: a directory without it is an install that did not finish.
+/// This file is written last, so an install that did not finish is never used.
 pub const RECORD: &str = "gpushim-install.json";
 pub const FORMAT: u32 = 1;
+/// Ends the directory name of an install that has the libraries and profilers.
+pub const FULL_SUFFIX: &str = "-full";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -36,26 +40,33 @@ pub struct Install {
 }
 
 impl Install {
+    /// The finished install in `dir`, if there is one.
     pub fn at(dir: &Utf8Path) -> Option<Self> {
-        Some(Self { dir: dir.into(), record: serde_json::from_slice(&std::fs::read(dir.join(RECORD)).ok()?).ok()? })
+        let json = std::fs::read(dir.join(RECORD)).ok()?;
+        let record = serde_json::from_slice(&json).ok()?;
+        Some(Self { dir: dir.into(), record })
     }
 
     pub fn top(&self) -> Utf8PathBuf {
+        // Going through the components drops the `.` that is a conda install's top.
         self.dir.join(&self.record.top).components().collect()
+    }
+
+    fn is_full(&self) -> bool {
+        self.dir.as_str().ends_with(FULL_SUFFIX)
     }
 }
 
+/// The directory that holds all installs.
 pub fn home(context: &Context) -> Option<Utf8PathBuf> {
     Some(context.data_home()?.join("installs"))
 }
 
 /// The finished installs, newest first, and a full one before a minimal one.
 pub fn all(context: &Context, product: Product) -> Vec<Install> {
-    let dirs = home(context).map(|home| files::children(&home)).unwrap_or_default();
-    let mut installs: Vec<_> =
-        dirs.iter().filter_map(|dir| Install::at(dir)).filter(|install| install.record.product == product).collect();
-    installs.sort_by_key(|install| {
-        std::cmp::Reverse((install.record.version.clone(), install.dir.as_str().ends_with("-full")))
-    });
+    let Some(home) = home(context) else { return Vec::new() };
+    let mut installs: Vec<_> = files::children(&home).iter().filter_map(|dir| Install::at(dir)).collect();
+    installs.retain(|install| install.record.product == product);
+    installs.sort_by_key(|install| Reverse((install.record.version.clone(), install.is_full())));
     installs
 }
