@@ -5,6 +5,7 @@ use std::process::Command;
 
 use camino::Utf8PathBuf;
 
+use super::discover::programs;
 use super::probe::cache::Cache;
 use crate::base::error::Result;
 use crate::settings::config::Settings;
@@ -16,6 +17,9 @@ pub const PROBING: &str = "GPUSHIM_PROBING";
 
 /// These make GCC write a dependency file, which a probe must not do to the running build.
 const DEPENDENCY_VARIABLES: [&str; 2] = ["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"];
+
+/// These name a program for ccache to run, in place of the compiler or in front of it.
+const CCACHE_PROGRAM_VARIABLES: [&str; 3] = ["CCACHE_COMPILER", "CCACHE_PREFIX", "CCACHE_PREFIX_CPP"];
 
 pub struct Machine {
     pub context: Context,
@@ -38,7 +42,25 @@ impl Machine {
         for name in variables::NVCC_ARGUMENTS.iter().chain(&DEPENDENCY_VARIABLES) {
             command.env_remove(name);
         }
+        for name in self.ccache_variables_naming_gpushim() {
+            command.env_remove(name);
+        }
         command.env("LC_ALL", "C").env("CCACHE_DISABLE", "1").env(PROBING, "1");
         command
+    }
+
+    /// The variables with which an outer ccache was told to run the shim. They must not reach the compiler: where `gcc`
+    /// is a link to ccache, it obeys them even under `CCACHE_DISABLE`, and starts the shim in place of GCC.
+    pub fn ccache_variables_naming_gpushim(&self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        for name in CCACHE_PROGRAM_VARIABLES {
+            let Some(command) = self.context.var(name) else { continue };
+            // `CCACHE_COMPILER` is one path, which may have spaces in it. A prefix is a list of words.
+            let candidates = std::iter::once(command).chain(command.split_whitespace());
+            if candidates.filter_map(|word| self.context.which(word)).any(|program| programs::is_gpushim(&program)) {
+                names.push(name);
+            }
+        }
+        names
     }
 }

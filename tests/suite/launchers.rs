@@ -1,5 +1,9 @@
 //! ccache and sccache, inside the shim and outside it: any change misses, and no change hits.
 
+mod ccache_settings;
+mod loops;
+mod stale_objects;
+
 use crate::support::*;
 
 /// Stops the test's own sccache and Redis.
@@ -22,15 +26,30 @@ fn cached(lab: Lab) -> Cached {
 }
 
 fn misses(lab: &Lab, cache: &str) -> u64 {
-    match cache {
-        "ccache" => lab.json("ccache --print-stats --format=json")["cache_miss"].as_u64().unwrap(),
-        _ => lab.json("sccache --show-stats --stats-format=json")["stats"]["cache_misses"]["counts"]
-            .as_object()
-            .unwrap()
-            .values()
-            .map(|count| count.as_u64().unwrap())
-            .sum(),
+    if cache == "ccache" {
+        return lab.json("ccache --print-stats --format=json")["cache_miss"].as_u64().unwrap();
     }
+    let stats = lab.json("sccache --show-stats --stats-format=json");
+    let by_language = stats["stats"]["cache_misses"]["counts"].as_object().unwrap();
+    by_language.values().map(|count| count.as_u64().unwrap()).sum()
+}
+
+/// The two places for ccache, as the start of a command.
+const INSIDE: &str = "GPUSHIM_LAUNCHER=ccache nvcc";
+const OUTSIDE: &str = "gpushim run -- ccache nvcc";
+
+/// CUDA 13.2 and ccache, with a fixed target.
+fn with_ccache() -> Lab {
+    let lab = Lab::with("cu132").tools("ccache").var("GPUSHIM_ARCH", "80");
+    let cache_dir = format!("{}/ccache", lab.home());
+    lab.var("CCACHE_DIR", cache_dir)
+}
+
+/// Whether ccache served the script's compile from its cache.
+fn hits(lab: &Lab, script: &str) -> bool {
+    lab.ok(&format!("ccache -z; {script}"));
+    let stats = lab.json("ccache --print-stats --format=json");
+    stats["direct_cache_hit"] == 1 || stats["preprocessed_cache_hit"] == 1
 }
 
 /// After each change, which lasts, the compile misses once. The end repeats one, which hits.
@@ -117,7 +136,11 @@ fn hip_with_sccache_debian() {
 #[test]
 fn an_outer_ccache_sees_a_change_made_after_env() {
     let Cached(lab) = &cached(Lab::with("cu132"));
-    lab.ok("eval \"$(gpushim env)\"; for arch in 80 90; do GPUSHIM_ARCH=$arch ccache nvcc -c kernel.cu; ccache g++ -c main.cpp; done");
+    lab.ok(r#"eval "$(gpushim env)"
+        for arch in 80 90; do
+            GPUSHIM_ARCH=$arch ccache nvcc -c kernel.cu
+            ccache g++ -c main.cpp
+        done"#);
     assert_eq!((lab.code("kernel.o"), misses(lab, "ccache")), ("90 / 90".into(), 3));
 }
 
@@ -143,10 +166,16 @@ fn two_checkouts_share_sccache_through_redis() {
     ));
     // Each build gets a new server, so only Redis connects them.
     let build = |checkout| {
-        lab.ok(&format!("rm -rf {checkout}; mkdir {checkout}; cp kernel.cu {checkout}; cd {checkout}; GPUSHIM_REPRODUCIBLE=1 nvcc -c kernel.cu"));
-        (misses(lab, "sccache"), lab.ok("sccache --stop-server")).0
+        lab.ok(&format!(
+            "rm -rf {checkout}; mkdir {checkout}; cp kernel.cu {checkout}; cd {checkout}
+            GPUSHIM_REPRODUCIBLE=1 nvcc -c kernel.cu"
+        ));
+        let count = misses(lab, "sccache");
+        lab.ok("sccache --stop-server");
+        count
     };
-    // nvcc hands the source's absolute path to its two front ends, so in another directory only ptxas and the host compile hit.
+    // nvcc hands the source's absolute path to its two front ends.
+    // So in another directory, only ptxas and the host compile hit.
     assert_eq!([build("one"), build("one"), build("two")], [4, 0, 2]);
     assert_ne!(lab.prints(&format!("cmp one/kernel.o two/kernel.o; redis-cli -p {port} dbsize")), "0");
 }

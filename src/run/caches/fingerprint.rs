@@ -1,66 +1,150 @@
-//! What a compiler cache has to add to its key.
+//! What a compiler cache has to add to its key, because it cannot see it on the command line.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::MetadataExt;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
+use super::ccache::config::{CompilerCheck, Config};
+use super::{option_files, parent};
 use crate::base::error::{Error, Result};
-use crate::base::{files, text};
+use crate::base::{digest, files, text};
 use crate::model::compiler::Compiler;
 use crate::model::plan::Plan;
 use crate::rewrite::planner;
 use crate::settings::variables;
+use crate::sys::process::{COMPILER_TIMEOUT, ask};
 use crate::toolkit::Machine;
-use crate::toolkit::discover::{programs, root_record};
+use crate::toolkit::discover::programs::{self, CompilerCache};
+use crate::toolkit::discover::root_record;
 use crate::toolkit::probe::{amd, content, gpu};
 
-/// Everything behind a plan but its arguments.
+/// Everything behind a plan but its arguments: the tools, the files that give them options, and their variables.
 pub fn of_tools(machine: &Machine, plan: &Plan) -> Result<String> {
-    let value = |name: &str| plan.env.get(name).map_or(machine.context.var_os(name), Option::as_deref);
-    Ok(crate::base::digest::of(&(
-        content::digest(machine, &plan.work.tools)?,
-        variables::shaping_a_compile().map(value).collect::<Vec<_>>(),
-    )))
+    let mut tools = plan.work.tools.clone();
+    for nvcc in plan.work.tools.iter().filter(|tool| files::name(tool) == Compiler::Nvcc.name()) {
+        // nvcc takes include paths and its steps' flags from this file.
+        tools.push(nvcc.with_file_name("nvcc.profile"));
+    }
+
+    let mut options = Vec::new();
+    for file in option_files::read_by(&plan.arguments)? {
+        options.push(digest::of_file(file)?);
+    }
+
+    let mut values = Vec::new();
+    for name in variables::shaping_a_compile() {
+        values.push(match plan.env.get(name) {
+            Some(planned) => planned.as_deref(),
+            None => machine.context.var_os(name),
+        });
+    }
+    Ok(digest::of(&(content::digest(machine, &tools)?, options, values)))
+}
+
+/// What ccache's default `compiler_check` looks at: each program's size and modification time.
+pub fn of_modification_times(programs: &[Utf8PathBuf]) -> String {
+    let present = programs.iter().filter_map(|program| program.metadata().ok());
+    let times: Vec<_> = present.map(|file| (file.size(), file.mtime(), file.mtime_nsec())).collect();
+    digest::of(&times)
+}
+
+/// A stand-in for every command that the shim could be given.
+/// Its arguments show the flag settings and variables, the default targets and the host compiler.
+fn sample_plan(machine: &Machine, compiler: Compiler) -> Result<Plan> {
+    let source = if compiler == Compiler::Nvcc { "a.cu" } else { "a.hip" };
+    let plan = planner::plan(machine, compiler, &["-c", source].map(OsString::from))?;
+    if plan.work.tools.is_empty() {
+        let cause = "gpushim passes this compiler's commands on unread, so they cannot be cached safely";
+        return Err(Error::unsupported(cause));
+    }
+    Ok(plan)
 }
 
 /// Everything that decides what the shim makes of any command.
-fn of_shim(machine: &Machine, compiler: Compiler) -> Result<String> {
-    let (source, gpus) = match compiler {
-        Compiler::Nvcc => ("a.cu", text::join(gpu::detect(machine)?.archs(), " ")),
-        _ => ("a.hip", text::join(amd::gpus(machine).unwrap_or_default(), " ")),
-    };
-    // Its arguments show the settings, the variables, the default targets and the host compiler.
-    let plan = planner::plan(machine, compiler, &["-c", source].map(OsString::from))?;
-    if plan.work.tools.is_empty() {
-        return Err(Error::new("gpushim passes this compiler's commands on unread, so they cannot be cached safely"));
-    }
+fn of_shim(machine: &Machine, compiler: Compiler, sample: &Plan) -> Result<String> {
     let settings = &machine.settings;
-    let switches = (
-        settings.strict,
-        settings.reproducible,
-        settings.disabled_rules(),
-        settings.force_arch.as_ref().map(|list| &list.value),
-    );
-    Ok(crate::base::digest::of(&(env!("CARGO_PKG_VERSION"), of_tools(machine, &plan)?, plan.arguments, gpus, switches)))
+    let (gpus, default_targets) = match compiler {
+        Compiler::Nvcc => (text::join(gpu::detect(machine)?.archs(), " "), &settings.arch),
+        Compiler::Hipcc | Compiler::HipClang => {
+            (text::join(amd::gpus(machine).unwrap_or_default(), " "), &settings.hip_arch)
+        }
+    };
+    // These can change another command and leave the sample as it is.
+    let switches = (settings.strict, settings.reproducible, settings.disabled_rules());
+    let choices = [default_targets, &settings.force_arch, &settings.host]
+        .map(|setting| setting.as_ref().map(|setting| &setting.value));
+
+    let tools = of_tools(machine, sample)?;
+    Ok(digest::of(&(env!("CARGO_PKG_VERSION"), tools, &sample.arguments, gpus, switches, choices)))
 }
 
-/// The answer to ccache's `compiler_check`, which it asks of every compiler.
-pub fn of_program(mut machine: Machine, program: &OsStr) -> Result<String> {
-    let program =
-        program.to_str().map(Utf8Path::new).ok_or_else(|| Error::new("the compiler's path is not valid UTF-8"))?;
-    match Compiler::named(files::name(program).as_ref()).filter(|_| programs::is_gpushim(program)) {
-        Some(compiler) => {
-            // Settings and a root are found from where the shim is.
-            machine.context.shims = files::link_chain(program).collect();
-            let mut machine = Machine::new(machine.context)?;
-            machine.root = root_record::around_shim(&machine.context);
-            of_shim(&machine, compiler)
+/// The answer to an outer ccache's `compiler_check`, which it asks about every compiler, g++ included.
+///
+/// gpushim's command has taken the place of the user's own check, so that check is made here.
+pub fn of_program(machine: Machine, program: &OsStr) -> Result<String> {
+    let Some(program) = program.to_str().map(Utf8Path::new) else {
+        return Err(Error::invalid_input("the compiler's path is not valid UTF-8"));
+    };
+    let check = users_compiler_check(&machine)?;
+    match Compiler::named(files::name(program).as_ref()) {
+        Some(compiler) if programs::is_gpushim(program) => {
+            let machine = as_seen_from(program, machine)?;
+            let sample = sample_plan(&machine, compiler)?;
+            let checked = run_check(&machine, &check, &sample.program, &sample.work.tools)?;
+            Ok(digest::of(&(of_shim(&machine, compiler, &sample)?, checked)))
         }
-        None => content::digest(&machine, &files::absolute(program).into_iter().collect::<Vec<_>>()),
+        _ => {
+            let absolute = files::absolute(program).unwrap_or_else(|| program.into());
+            run_check(&machine, &check, program, &[absolute])
+        }
     }
 }
 
-/// sccache takes nvcc apart by asking the shim each time, so only HIP needs this.
+/// Settings and a root are found from where the shim is.
+fn as_seen_from(shim: &Utf8Path, machine: Machine) -> Result<Machine> {
+    let mut context = machine.context;
+    context.shims = files::link_chain(shim).collect();
+    let mut machine = Machine::new(context)?;
+    machine.root = root_record::around_shim(&machine.context);
+    Ok(machine)
+}
+
+fn users_compiler_check(machine: &Machine) -> Result<CompilerCheck> {
+    match parent::executable_if(CompilerCache::Ccache).or_else(|| machine.context.which("ccache")) {
+        Some(ccache) => Ok(Config::of(machine, &ccache)?.compiler_check),
+        None => Ok(CompilerCheck::Content),
+    }
+}
+
+/// Checks a compiler as ccache would. `parts` are the programs that it consists of.
+fn run_check(machine: &Machine, check: &CompilerCheck, compiler: &Utf8Path, parts: &[Utf8PathBuf]) -> Result<String> {
+    match check {
+        CompilerCheck::ModificationTime => Ok(of_modification_times(parts)),
+        CompilerCheck::Content => content::digest(machine, parts),
+        CompilerCheck::Fixed(text) => Ok(digest::of(text)),
+        CompilerCheck::Commands(commands) => of_command_output(machine, commands, compiler),
+    }
+}
+
+/// ccache splits the commands at semicolons and spaces, with no shell, and hashes both output streams.
+fn of_command_output(machine: &Machine, commands: &str, compiler: &Utf8Path) -> Result<String> {
+    let mut output = Vec::new();
+    for line in commands.split(';') {
+        let mut words = line.split_whitespace().map(|word| if word == "%compiler%" { compiler.as_str() } else { word });
+        let Some(program) = words.next() else { continue };
+        let answer = ask(machine.context.command(program).args(words), COMPILER_TIMEOUT)?;
+        if !answer.status.success() {
+            return Err(Error::tool_failed(format!("ccache's compiler_check `{line}` failed: {}", answer.complaint())));
+        }
+        output.extend([answer.stdout, answer.stderr]);
+    }
+    Ok(digest::of(&output))
+}
+
+/// `None` without sccache or ROCm. sccache asks the nvcc shim for its steps each time, so only HIP needs this.
 pub fn for_outer_sccache(machine: &Machine) -> Option<String> {
-    machine.context.which("sccache").and_then(|_| of_shim(machine, Compiler::HipClang).ok())
+    machine.context.which("sccache")?;
+    let sample = sample_plan(machine, Compiler::HipClang).ok()?;
+    of_shim(machine, Compiler::HipClang, &sample).ok()
 }

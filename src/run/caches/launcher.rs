@@ -2,96 +2,113 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::SCCACHE_BUSTER;
-use super::fingerprint;
+use super::{SCCACHE_BUSTER, ccache, fingerprint, option_files, parent};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::model::args::nvcc_options::FIXED_TEMPORARIES;
 use crate::model::compiler::Compiler;
 use crate::model::plan::{Applied, Plan};
-use crate::rewrite::rules::{EXTRA_FLAGS, LAUNCHER};
-use crate::settings::config::{self, Setting};
+use crate::rewrite::rules::LAUNCHER;
+use crate::settings::config::Setting;
 use crate::sys::process::{COMPILER_TIMEOUT, ask};
 use crate::toolkit::Machine;
+use crate::toolkit::discover::programs::CompilerCache;
 use crate::toolkit::probe::cache::stamp;
 use crate::toolkit::probe::generated;
 
+const FIX: &str = "install ccache or sccache, or set GPUSHIM_LAUNCHER=none";
+
+/// Linux usually allows 2 MiB for a command and its environment. A command of half that size is left uncached.
+const COMMAND_BYTES_LIMIT: usize = 1 << 20;
+
+/// Puts the launcher, if one is set, in front of the plan's compiler.
 pub fn wrap(machine: &Machine, compiler: Compiler, plan: &mut Plan) -> Result<()> {
-    let Some(setting) =
-        machine.settings.launcher.as_ref().filter(|_| plan.work.is_cacheable && machine.settings.allows(LAUNCHER))
-    else {
+    let Some(setting) = &machine.settings.launcher else { return Ok(()) };
+    if !plan.work.is_cacheable || !machine.settings.allows(LAUNCHER) {
         return Ok(());
-    };
-    let launcher = find(machine, setting)?;
-    let key = fingerprint::of_tools(machine, plan)?;
-    let mut set = |name: &str, value: &str| plan.env.insert(name.into(), Some(value.into()));
-    match files::name(&launcher) {
-        "sccache" => {
-            set(SCCACHE_BUSTER, &format!("{}gpushim-{key}", machine.context.var(SCCACHE_BUSTER).unwrap_or_default()));
-            // sccache gives nvcc's temporary files fixed names itself, and fails if they are moved.
-            plan.arguments.retain(|word| word != FIXED_TEMPORARIES);
-        }
-        "ccache" if compiler == Compiler::Nvcc => {
-            // ccache comes back through the shim, which shows it all of a source's headers and takes threads only on a miss.
-            let shim = generated::links(machine, &[("nvcc".into(), machine.context.executable.clone())])?.join("nvcc");
-            let disabled = [machine.settings.disabled_rules().join(","), EXTRA_FLAGS.into(), LAUNCHER.into()].join(",");
-            for (name, value) in
-                [("COMPILER", shim.as_str()), ("COMPILERCHECK", &format!("string:{key}")), ("CPP2", "1")]
-            {
-                set(&format!("CCACHE_{name}"), value);
-            }
-            let threads = machine.settings.threads.unwrap_or(0).to_string();
-            for (key, value) in
-                [("nvcc", plan.program.as_str()), ("disable", &disabled), ("log", "quiet"), ("threads", &threads)]
-            {
-                set(&config::variable(key), value);
-            }
-        }
-        "ccache" => {
-            set("CCACHE_COMPILERCHECK", &format!("string:{key}"));
-        }
-        _ => {}
     }
-    // sccache leaves `--threads` out of its key. Of another launcher that is not known.
-    if files::name(&launcher) != "sccache" {
+    let launcher = find(machine, setting)?;
+    let cache = CompilerCache::named(files::name(&launcher));
+    if let Some(cache) = cache {
+        // The same cache is running outside the shim, and is going to store this compile.
+        if parent::is(cache) {
+            return Ok(());
+        }
+        if compiler == Compiler::Nvcc && !inline_option_files(plan)? {
+            return Ok(());
+        }
+    }
+    match cache {
+        Some(CompilerCache::Ccache) => ccache::prepare(machine, &launcher, compiler, plan)?,
+        Some(CompilerCache::Sccache) => prepare_sccache(machine, plan)?,
+        None => {}
+    }
+    // A plan with no tools gets no `--threads`. Only sccache is known to leave that option out of its key.
+    if cache != Some(CompilerCache::Sccache) {
         plan.work.tools.clear();
     }
-    plan.changes.push(Applied {
-        added: vec![launcher.clone().into()],
-        ..Applied::note(LAUNCHER, format!("{} asks for it", setting.origin))
-    });
-    plan.arguments.insert(0, std::mem::replace(&mut plan.program, launcher).into());
+
+    let note = Applied::note(LAUNCHER, format!("{} asks for it", setting.origin));
+    plan.changes.push(Applied { added: vec![launcher.clone().into()], ..note });
+    let compiler_path = std::mem::replace(&mut plan.program, launcher);
+    plan.arguments.insert(0, compiler_path.into());
     Ok(())
 }
 
-/// The launcher, once it has shown that it works.
-pub fn find(machine: &Machine, setting: &Setting) -> Result<Utf8PathBuf> {
-    let name = &setting.value;
-    let wrong = |why: String| {
-        Error::new(why).within(&setting.origin).fix("install ccache or sccache, or set GPUSHIM_LAUNCHER=none")
-    };
-    let launcher = machine
-        .context
-        .which(name)
-        .or_else(|| machine.context.which(&name.to_lowercase()))
-        .ok_or_else(|| wrong(format!("the launcher `{name}` is not found")))?;
-    machine
-        .cache
-        .remember("launcher", (&launcher, stamp(&launcher)), |_| works(machine, &launcher))
-        .map_err(|error| wrong(format!("the launcher {launcher} is broken: {error}")))?;
-    Ok(launcher)
+/// Shows the cache what is in nvcc's options files. Returns false, and changes nothing, if that would not fit.
+///
+/// ccache 4.14 reads only the spelling `-optf FILE`, and splits the file by a shell's rules and not by nvcc's.
+fn inline_option_files(plan: &mut Plan) -> Result<bool> {
+    let words = option_files::expand(&plan.arguments)?.words;
+    let bytes: usize = words.iter().map(|word| word.len() + size_of::<usize>()).sum();
+    if bytes > COMMAND_BYTES_LIMIT {
+        return Ok(false);
+    }
+    plan.arguments = words;
+    Ok(true)
 }
 
-/// A launcher that exits 0 and runs nothing would leave the old object in place.
-fn works(machine: &Machine, launcher: &Utf8Path) -> Result<()> {
-    let (arguments, expected) = match files::name(launcher) {
-        name @ ("ccache" | "sccache") => (vec!["--version"], name),
-        _ => (vec![machine.context.executable.as_str(), "--version"], "gpushim"),
+fn prepare_sccache(machine: &Machine, plan: &mut Plan) -> Result<()> {
+    let users_value = machine.context.var(SCCACHE_BUSTER).unwrap_or_default();
+    let key = fingerprint::of_tools(machine, plan)?;
+    plan.env.insert(SCCACHE_BUSTER.into(), Some(format!("{users_value}gpushim-{key}").into()));
+    // sccache gives nvcc's temporary files fixed names itself, and fails if they are moved.
+    plan.arguments.retain(|word| word != FIXED_TEMPORARIES);
+    Ok(())
+}
+
+/// The launcher's path, once it has shown that it works.
+pub fn find(machine: &Machine, setting: &Setting) -> Result<Utf8PathBuf> {
+    let name = &setting.value;
+    let context = &machine.context;
+    let Some(launcher) = context.which(name).or_else(|| context.which(&name.to_lowercase())) else {
+        return Err(Error::not_found(format!("the launcher `{name}` is not found")).within(&setting.origin).fix(FIX));
     };
-    let answer = ask(machine.probe_command(launcher).args(arguments), COMPILER_TIMEOUT)?;
-    match (answer.status.success(), answer.stdout.lines().any(|line| line.starts_with(expected))) {
-        (true, true) => Ok(()),
-        (true, false) => Err(Error::new("it does not run the command that it is given")),
-        _ => Err(Error::new(answer.complaint())),
+    let checked = machine.cache.remember("launcher", (&launcher, stamp(&launcher)), |_| check(machine, &launcher));
+    match checked {
+        Ok(()) => Ok(launcher),
+        Err(error) => Err(error.within(format!("the launcher {launcher} is broken")).within(&setting.origin).fix(FIX)),
     }
+}
+
+/// A launcher that exits 0 and runs nothing would leave the old object in place, so it has to print a version.
+fn check(machine: &Machine, launcher: &Utf8Path) -> Result<()> {
+    let mut command = machine.probe_command(launcher);
+    let expected_name = match CompilerCache::named(files::name(launcher)) {
+        Some(cache) => cache.name(),
+        None => {
+            // This executable may be a copy named nvcc, and prints its own version only under its own name.
+            let links = generated::links(machine, &[("gpushim".into(), machine.context.executable.clone())])?;
+            command.arg(links.join("gpushim"));
+            "gpushim"
+        }
+    };
+    let answer = ask(command.arg("--version"), COMPILER_TIMEOUT)?;
+    if !answer.status.success() {
+        return Err(Error::tool_failed(answer.complaint()));
+    }
+    if !answer.stdout.lines().any(|line| line.starts_with(expected_name)) {
+        return Err(Error::tool_failed("it does not run the command that it is given"));
+    }
+    Ok(())
 }

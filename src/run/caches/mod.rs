@@ -1,8 +1,16 @@
-//! Makes ccache and sccache correct for GPU compiles, inside the shim or outside it.
+//! Makes ccache and sccache correct for GPU compiles.
+//!
+//! A cache runs in one of two places:
+//!
+//! - Inside the shim, when `GPUSHIM_LAUNCHER` names it. It then sees the rewritten command; see `launcher`.
+//! - Outside the shim, as in `ccache nvcc`. It then sees the user's command and takes the shim for the compiler, so
+//!   `gpushim run` and `env` export variables that tell it the rest; see `fingerprint`.
 
+pub mod ccache;
 pub mod fingerprint;
 pub mod launcher;
-pub mod summary;
+pub mod option_files;
+mod parent;
 
 use crate::toolkit::Machine;
 use crate::toolkit::root::FINGERPRINT;
@@ -16,7 +24,7 @@ pub const SCCACHE_BUSTER: &str = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
 pub fn outer_variables(machine: &Machine) -> Vec<(String, String)> {
     let mut variables = Vec::new();
     if machine.context.which("ccache").is_some() {
-        variables.push(("CCACHE_COMPILERCHECK".to_owned(), format!("{FINGERPRINT} %compiler%")));
+        variables.push((ccache::COMPILER_CHECK.to_owned(), format!("{FINGERPRINT} %compiler%")));
     }
     if let Some(key) = fingerprint::for_outer_sccache(machine) {
         let users_value = machine.context.var(SCCACHE_BUSTER).unwrap_or_default();

@@ -6,38 +6,73 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::base::files;
 use crate::settings::context::Context;
 
+/// The name of gpushim's ELF note, padded to a multiple of four bytes.
 const MARK: &[u8; 20] = b"gpushim-executable\0\0";
+/// Linkers put notes in a file's first page.
+const FIRST_PAGE: usize = 4096;
 
 #[repr(C, align(4))]
-struct Note([u32; 3], [u8; 20]);
-
-/// An ELF note, which linkers put in the file's first page. Every copy and version of gpushim has it.
-#[used]
-#[unsafe(link_section = ".note.gpushim")]
-static NOTE: Note = Note([19, 0, 1], *MARK);
-
-pub fn is_gpushim(program: &Utf8Path) -> bool {
-    files::read_start(program, 4096).is_ok_and(|start| start.starts_with(b"\x7fELF") && start.contains_str(MARK))
+struct ElfNote {
+    /// With one NUL, and without the padding.
+    name_size: u32,
+    description_size: u32,
+    kind: u32,
+    name: [u8; 20],
 }
 
+/// Every copy and version of gpushim has this note, so one can recognise another without running it.
+#[used]
+#[unsafe(link_section = ".note.gpushim")]
+static NOTE: ElfNote = ElfNote { name_size: 19, description_size: 0, kind: 1, name: *MARK };
+
+pub fn is_gpushim(program: &Utf8Path) -> bool {
+    let Ok(start) = files::read_start(program, FIRST_PAGE) else { return false };
+    start.starts_with(b"\x7fELF") && start.contains_str(MARK)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CompilerCache {
+    Ccache,
+    Sccache,
+}
+
+impl CompilerCache {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ccache => "ccache",
+            Self::Sccache => "sccache",
+        }
+    }
+
+    /// The cache that a file name stands for. The name may end in a version, as in `ccache-4.14`.
+    pub fn named(file_name: &str) -> Option<Self> {
+        let without_version = file_name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
+        [Self::Ccache, Self::Sccache].into_iter().find(|cache| cache.name() == without_version)
+    }
+}
+
+/// Whether the program is ccache or sccache, or a link to one of them.
 pub fn is_compiler_cache(program: &Utf8Path) -> bool {
-    program.canonicalize_utf8().is_ok_and(|real| ["ccache", "sccache"].contains(&files::name(&real)))
+    let Ok(real_path) = program.canonicalize_utf8() else { return false };
+    CompilerCache::named(files::name(&real_path)).is_some()
 }
 
 /// Every program of this name on PATH, in order.
 pub fn on_path(context: &Context, name: &'static str) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    context.search_path("PATH").into_iter().map(move |dir| dir.join(name)).filter(|path| files::is_executable(path))
+    let candidates = context.search_path("PATH").into_iter().map(move |dir| dir.join(name));
+    candidates.filter(|path| files::is_executable(path))
 }
 
 /// The fastest conda client that is installed.
 pub fn conda(context: &Context) -> Option<Utf8PathBuf> {
-    let on_path = ["micromamba", "mamba", "conda"].iter().find_map(|name| context.which(name));
-    on_path.or_else(|| {
-        ["MAMBA_EXE", "CONDA_EXE"]
-            .iter()
-            .find_map(|name| context.path_var(name))
-            .filter(|path| files::is_executable(path))
-    })
+    for name in ["micromamba", "mamba", "conda"] {
+        if let Some(client) = context.which(name) {
+            return Some(client);
+        }
+    }
+    // Where the client is a shell function, these name the program behind it.
+    let mut named = ["MAMBA_EXE", "CONDA_EXE"].iter().filter_map(|name| context.path_var(name));
+    named.find(|client| files::is_executable(client))
 }
 
 #[cfg(test)]

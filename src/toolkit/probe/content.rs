@@ -1,4 +1,7 @@
-//! Digests of files' content, which unlike their stamps are the same on every machine.
+//! Digests of the content of large files, such as compilers.
+//!
+//! A file's stamp shows a change cheaply, but differs from machine to machine. Its content does not, so a compiler
+//! cache can be shared. The content is read once, and again when the stamp changes.
 
 use camino::Utf8PathBuf;
 
@@ -9,9 +12,17 @@ use crate::toolkit::Machine;
 
 /// One digest for all of `files`. Those that are not there are passed over.
 pub fn digest(machine: &Machine, files: &[Utf8PathBuf]) -> Result<String> {
-    let stamps: Vec<_> = files.iter().map(|file| (file, stamp(file))).filter(|(_, stamp)| stamp.is_some()).collect();
+    let mut stamps = Vec::new();
+    for file in files {
+        if let Some(stamp) = stamp(file) {
+            stamps.push((file, stamp));
+        }
+    }
     machine.cache.remember("content", &stamps, |_| {
-        let digests = stamps.iter().map(|(file, _)| digest::of_file(file)).collect::<Result<Vec<_>, _>>()?;
+        let mut digests = Vec::new();
+        for (file, _) in &stamps {
+            digests.push(digest::of_file(file)?);
+        }
         Ok(digest::of(&digests))
     })
 }
