@@ -1,14 +1,19 @@
 //! Small file-system helpers.
 
-use std::ffi::CString;
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use crate::base::version::Version;
 
+/// Linux gives up on a chain of symbolic links at this length, and so a loop of links ends here too.
+const LONGEST_LINK_CHAIN: usize = 40;
+
+/// The path from the root directory, with no link resolved. `None` for an empty path.
 pub fn absolute(path: &Utf8Path) -> Option<Utf8PathBuf> {
     camino::absolute_utf8(path).ok()
 }
@@ -17,86 +22,162 @@ pub fn is_executable(path: &Utf8Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
-/// A path's last component, or nothing.
+/// A path's last component, or the empty string if it has none.
 pub fn name(path: &Utf8Path) -> &str {
     path.file_name().unwrap_or_default()
 }
 
+/// A path's directory. The root directory is its own parent.
 pub fn parent(path: &Utf8Path) -> &Utf8Path {
     path.parent().unwrap_or(path)
 }
 
-/// A directory's entries by name; none if it cannot be read.
+/// A directory's entries, sorted by name.
+///
+/// This is for searching: an unreadable directory has no entries, and a name that is not UTF-8 is left out.
+/// An empty result is therefore no proof that a directory is empty.
 pub fn children(dir: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let entries = dir.read_dir_utf8().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.into_path()).collect();
+    let Ok(entries) = dir.read_dir_utf8() else {
+        return Vec::new();
+    };
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.into_path()).collect();
     paths.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
     paths
 }
 
-/// The entries named PREFIX plus a version, newest first.
+/// The entries whose name is `prefix` followed by a version, such as `cuda-12.9`, newest first.
 pub fn versioned_children(dir: &Utf8Path, prefix: &str) -> Vec<Utf8PathBuf> {
-    let version = |path: &Utf8Path| name(path).strip_prefix(prefix)?.parse::<Version>().ok();
-    let mut found: Vec<_> = children(dir).into_iter().filter_map(|path| Some((version(&path)?, path))).collect();
-    found.sort_by(|a, b| b.cmp(a));
-    found.into_iter().map(|(_, path)| path).collect()
+    let mut found = Vec::new();
+    for path in children(dir) {
+        if let Some(suffix) = name(&path).strip_prefix(prefix)
+            && let Ok(version) = suffix.parse::<Version>()
+        {
+            found.push((version, path));
+        }
+    }
+    found.sort();
+    found.into_iter().rev().map(|(_, path)| path).collect()
 }
 
 /// At most the first `limit` bytes of a file or pipe.
 pub fn read_start(path: impl AsRef<Path>, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(limit.min(4096));
-    std::fs::File::open(path)?.take(limit as u64).read_to_end(&mut bytes)?;
+    File::open(path)?.take(limit as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// Replaces a file in one step. Callers hold a lock, so the fixed temporary name is safe,
-/// and what a killed writer left is overwritten by the next.
+/// Replaces a file in one step, so that a reader sees the old content or the new, and never a part.
+///
+/// The caller vouches that `path` is gpushim's. No other path is touched: the temporary file gets an unused name.
 pub fn replace(path: &Utf8Path, content: &[u8]) -> io::Result<()> {
-    let temporary = format!("{path}.new");
-    let written = std::fs::File::create(&temporary).and_then(|mut file| file.write_all(content));
-    written.and_then(|()| std::fs::rename(&temporary, path)).inspect_err(|_| {
-        let _ = std::fs::remove_file(&temporary);
-    })
+    // tempfile would make the file private. With these bits the umask decides, as for any new file.
+    let permissions = Permissions::from_mode(0o666);
+    let mut temporary = tempfile::Builder::new().prefix(".new-").permissions(permissions).tempfile_in(parent(path))?;
+    temporary.write_all(content)?;
+    temporary.persist(path)?;
+    Ok(())
 }
 
 /// Waits for an exclusive lock, which ends with the returned file or with the process.
-pub fn lock(path: &Utf8Path) -> io::Result<std::fs::File> {
-    let file = std::fs::File::options().create(true).append(true).open(path)?;
+pub fn lock(path: &Utf8Path) -> io::Result<File> {
+    let file = File::options().create(true).append(true).open(path)?;
     file.lock()?;
     Ok(file)
 }
 
-/// A file, then what each link on the way to it points at. Directories are resolved throughout.
+/// A file, then what each link on the way to its content points at. Directories are resolved throughout.
 pub fn link_chain(file: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    let in_real_dir = |path: &Utf8Path| Some(parent(path).canonicalize_utf8().ok()?.join(path.file_name()?));
-    let follow = move |link: &Utf8PathBuf| in_real_dir(&parent(link).join(link.read_link_utf8().ok()?));
-    std::iter::successors(in_real_dir(file), follow).take(40)
+    std::iter::successors(with_real_parent(file), |link| link_target(link)).take(LONGEST_LINK_CHAIN)
 }
 
-/// Puts the directory `new` at `path`. What was there, if anything, ends up at `new`.
+/// Resolves the links among a path's directories, and leaves its last component alone.
+fn with_real_parent(path: &Utf8Path) -> Option<Utf8PathBuf> {
+    let dir = parent(path).canonicalize_utf8().ok()?;
+    Some(dir.join(path.file_name()?))
+}
+
+fn link_target(link: &Utf8Path) -> Option<Utf8PathBuf> {
+    let target = link.read_link_utf8().ok()?;
+    with_real_parent(&parent(link).join(target))
+}
+
+/// Puts the directory `new` at `path`. What was there, if anything, ends up at `new`. Nothing is deleted.
 pub fn swap_in(new: &Utf8Path, path: &Utf8Path) -> io::Result<()> {
     if !path.exists() {
-        return std::fs::rename(new, path);
+        return fs::rename(new, path);
     }
-    let (from, to) = (CString::new(new.as_str())?, CString::new(path.as_str())?);
-    // SAFETY: both paths are C strings.
-    if unsafe {
-        libc::syscall(
-            libc::SYS_renameat2,
-            libc::AT_FDCWD,
-            from.as_ptr(),
-            libc::AT_FDCWD,
-            to.as_ptr(),
-            libc::RENAME_EXCHANGE,
-        )
-    } == 0
-    {
-        return Ok(());
+    match renameat_with(CWD, new.as_std_path(), CWD, path.as_std_path(), RenameFlags::EXCHANGE) {
+        Ok(()) => Ok(()),
+        Err(_) => exchange_by_renaming(new, path),
     }
-    // NFS cannot exchange, so there `path` is missing for a moment.
-    let aside = format!("{new}.old");
-    let _ = std::fs::remove_dir_all(&aside);
-    std::fs::rename(path, &aside)?;
-    std::fs::rename(new, path)?;
-    std::fs::rename(aside, new)
+}
+
+/// For file systems such as NFS, which cannot exchange two names in one step. `path` is missing for a moment.
+fn exchange_by_renaming(new: &Utf8Path, path: &Utf8Path) -> io::Result<()> {
+    // The old directory waits inside a fresh one, so it cannot land on somebody else's path.
+    // `keep` stops tempfile from deleting it there if a later step fails.
+    let holder = tempfile::Builder::new().prefix(".old-").tempdir_in(parent(new))?.keep();
+    let exchanged = exchange_through(&holder.join("old"), new, path);
+    let _ = fs::remove_dir(holder);
+    exchanged
+}
+
+fn exchange_through(aside: &Path, new: &Utf8Path, path: &Utf8Path) -> io::Result<()> {
+    fs::rename(path, aside)?;
+    if let Err(error) = fs::rename(new, path) {
+        fs_err::rename(aside, path)?;
+        return Err(error);
+    }
+    fs_err::rename(aside, new)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A directory that holds these files. Each file's content is its own name.
+    fn dir_with(names: &[&str]) -> (tempfile::TempDir, Utf8PathBuf) {
+        let guard = tempfile::tempdir().unwrap();
+        let dir = Utf8PathBuf::try_from(guard.path().to_owned()).unwrap();
+        for name in names {
+            fs::create_dir_all(parent(&dir.join(name))).unwrap();
+            fs::write(dir.join(name), name).unwrap();
+        }
+        (guard, dir)
+    }
+
+    fn read(path: Utf8PathBuf) -> String {
+        fs_err::read_to_string(path).unwrap()
+    }
+
+    #[test]
+    fn replace_leaves_the_neighbours_alone_and_the_mode_to_the_umask() {
+        let (_guard, dir) = dir_with(&["record", "record.new"]);
+        replace(&dir.join("record"), b"replaced").unwrap();
+        assert_eq!(read(dir.join("record")), "replaced");
+        assert_eq!(read(dir.join("record.new")), "record.new");
+        assert_eq!(children(&dir).len(), 2);
+        let mode = |name| dir.join(name).metadata().unwrap().permissions().mode();
+        assert_eq!(mode("record"), mode("record.new"));
+    }
+
+    #[test]
+    fn both_ways_to_exchange_leave_the_neighbours_alone() {
+        for exchange in [swap_in, exchange_by_renaming] {
+            let (_guard, dir) = dir_with(&["staged/file", "root/file", "staged.old/file"]);
+            exchange(&dir.join("staged"), &dir.join("root")).unwrap();
+            assert_eq!(read(dir.join("root/file")), "staged/file");
+            assert_eq!(read(dir.join("staged/file")), "root/file");
+            assert_eq!(read(dir.join("staged.old/file")), "staged.old/file");
+            assert_eq!(children(&dir).len(), 3);
+        }
+    }
+
+    #[test]
+    fn a_failed_exchange_puts_the_old_directory_back() {
+        let (_guard, dir) = dir_with(&["root/file"]);
+        swap_in(&dir.join("missing"), &dir.join("root")).unwrap_err();
+        assert_eq!(read(dir.join("root/file")), "root/file");
+        assert_eq!(children(&dir).len(), 1);
+    }
 }

@@ -1,20 +1,26 @@
-//! gpushim's own output. A closed stream is the reader's business, never a panic.
+//! gpushim's own output.
+//!
+//! `println!` panics when the reader has gone, as in `gpushim list | head -1`. These functions do not.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
 use crate::base::error::{Error, ErrorContext, Result};
 
-/// One write, so that parallel compiles do not mix their lines.
+/// Prints `gpushim: TEXT` on standard error. It is one write, so that parallel compiles do not mix their lines.
 pub fn notice(text: impl Display) {
     let _ = std::io::stderr().write_all(format!("gpushim: {text}\n").as_bytes());
 }
 
+/// Prints an error's cause and, on a line of its own, its fix.
 pub fn error(error: &Error) {
-    let fix = error.fix.as_ref().map(|fix| format!("\ngpushim: fix: {fix}")).unwrap_or_default();
-    notice(format_args!("error: {error}{fix}"));
+    match &error.fix {
+        Some(fix) => notice(format_args!("error: {error}\ngpushim: fix: {fix}")),
+        None => notice(format_args!("error: {error}")),
+    }
 }
 
+/// Writes to standard output. A reader that has closed the pipe is not an error.
 pub fn print(output: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = std::io::stdout();
     match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::Error;
+use crate::base::text;
 
+/// A version with any number of parts, such as `12`, `12.9` or `12.9.86`. Versions compare part by part.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Version(Vec<u32>);
@@ -16,11 +18,12 @@ impl Version {
         self.0.first().copied().unwrap_or(0)
     }
 
-    /// Major and minor.
+    /// The major and minor numbers. A missing one is zero.
     pub fn release(&self) -> (u32, u32) {
         (self.major(), self.0.get(1).copied().unwrap_or(0))
     }
 
+    /// How many numbers it has.
     pub fn parts(&self) -> usize {
         self.0.len()
     }
@@ -32,7 +35,7 @@ impl Version {
 
     /// The version that follows `marker` in a tool's output.
     pub fn after(marker: &str, text: &str) -> Option<Self> {
-        let rest = text.split_once(marker)?.1;
+        let (_, rest) = text.split_once(marker)?;
         let digits = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
         digits.trim_end_matches('.').parse().ok()
     }
@@ -42,14 +45,19 @@ impl FromStr for Version {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let parts: Result<_, _> = text.split('.').map(str::parse).collect();
-        parts.map(Self).map_err(|_| Error::new(format!("`{text}` is not a version such as 12, 12.9 or 12.9.1")))
+        match text.split('.').map(str::parse).collect() {
+            Ok(parts) => Ok(Self(parts)),
+            Err(source) => {
+                let cause = format!("`{text}` is not a version such as 12, 12.9 or 12.9.1");
+                Err(Error::invalid_input(cause).caused_by(source))
+            }
+        }
     }
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&crate::base::text::join(&self.0, "."))
+        f.pad(&text::join(&self.0, "."))
     }
 }
 
