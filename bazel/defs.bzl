@@ -4,6 +4,7 @@ load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
 load("@rules_cc//cc:cc_test.bzl", "cc_test")
 load("//bazel/private:library.bzl", "gpu_library")
 
+# A binary or test is a GPU library inside a cc_binary or cc_test. These attributes go to the library alone.
 _FOR_LIBRARY = [
     "additional_compiler_inputs",
     "copts",
@@ -16,10 +17,14 @@ _FOR_LIBRARY = [
     "rdc",
     "srcs",
 ]
+
+# These go to both, and all others to the cc_binary or cc_test alone.
 _FOR_BOTH = ["compatible_with", "exec_compatible_with", "features", "target_compatible_with", "testonly", "toolchains"]
 
 def _program(cc_rule, vendor, name, kwargs):
-    """A library that holds the sources and the device link, in a cc_binary or cc_test that gets all other attributes."""
+    """Declares NAME.gpu, which holds the sources and the device link, and NAME, which is a `cc_rule` around it."""
+    library_attributes = {key: value for key, value in kwargs.items() if key in _FOR_LIBRARY + _FOR_BOTH}
+    program_attributes = {key: value for key, value in kwargs.items() if key not in _FOR_LIBRARY}
     gpu_library(
         name = name + ".gpu",
         vendor = vendor,
@@ -27,9 +32,9 @@ def _program(cc_rule, vendor, name, kwargs):
         device_link = True,
         tags = (kwargs.get("tags") or []) + ["manual"],
         visibility = ["//visibility:private"],
-        **{key: value for key, value in kwargs.items() if key in _FOR_LIBRARY + _FOR_BOTH}
+        **library_attributes
     )
-    cc_rule(name = name, deps = [":%s.gpu" % name], **{key: value for key, value in kwargs.items() if key not in _FOR_LIBRARY})
+    cc_rule(name = name, deps = [":%s.gpu" % name], **program_attributes)
 
 def cuda_library(name, **kwargs):
     """Like cc_library, with every source compiled as CUDA."""

@@ -20,7 +20,11 @@ def _compiler(ctx, vendor):
 def _gpu_toolchain_impl(ctx):
     vendor = VENDORS[ctx.attr.vendor]
     compiler, origin, env = _compiler(ctx, vendor)
-    outputs = {name: ctx.actions.declare_directory("%s/%s" % (ctx.label.name, name)) for name in ["include", "tools", "watch"]}
+
+    # src/commands/bazel/toolkit.rs describes these.
+    outputs = {}
+    for name in ["include", "tools", "watch"]:
+        outputs[name] = ctx.actions.declare_directory("%s/%s" % (ctx.label.name, name))
     outputs["record"] = ctx.actions.declare_file(ctx.label.name + "/toolkit.toml")
     toolchain = platform_common.ToolchainInfo(
         vendor = vendor,
@@ -33,11 +37,19 @@ def _gpu_toolchain_impl(ctx):
         record = outputs["record"],
     )
 
-    # A flag cannot reach a repository rule, so an action finds the toolkit, and does so for the default too.
+    # A repository rule cannot see --nvcc or --hipcc, so the toolkit is laid out by an action and not by the fetch.
     args = ctx.actions.args().add("--compiler=" + compiler).add("--origin=" + origin)
     args.add_all(["--%s=%s" % (name, output.path) for name, output in outputs.items()])
-    message = "Finding the toolkit of " + vendor.compiler
-    run_step(ctx, toolchain, "toolkit", args, depset(), outputs.values(), message, looks_at_machine = True)
+    run_step(
+        ctx,
+        toolchain,
+        step = "toolkit",
+        args = args,
+        inputs = depset(),
+        outputs = outputs.values(),
+        message = "Finding the toolkit of " + vendor.compiler,
+        looks_at_machine = True,
+    )
     return [toolchain, DefaultInfo(files = depset([outputs["record"], outputs["include"], outputs["tools"]]))]
 
 gpu_toolchain = rule(

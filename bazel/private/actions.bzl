@@ -1,5 +1,28 @@
 """Runs a step of `gpushim bazel`."""
 
+_DEFAULT_PATH = "/bin:/usr/bin:/usr/local/bin"
+
+def _environment(ctx, toolchain, config, env, looks_at_machine):
+    """An action's variables.
+
+    They are part of its cache key, so they are few. The user's CPATH, NVCC_APPEND_FLAGS and the like are left out on
+    purpose, for the reasons in src/commands/bazel/discover.rs.
+    """
+    variables = {"PATH": _DEFAULT_PATH}
+    shell = ctx.configuration.default_shell_env
+    for name in ["LD_LIBRARY_PATH", "PATH"]:
+        if name in shell:
+            variables[name] = shell[name]
+
+    # The fetch has found the GPUs already. A compile gets the same setting from its settings file.
+    if looks_at_machine:
+        variables["GPUSHIM_DISABLE"] = "gpu-detection"
+    variables.update(toolchain.env)
+    variables.update(env)
+    if config:
+        variables["GPUSHIM_CONFIG"] = config.path
+    return variables
+
 def run_step(ctx, toolchain, step, args, inputs, outputs, message, config = None, env = {}, looks_at_machine = False):
     """Registers one action.
 
@@ -15,18 +38,19 @@ def run_step(ctx, toolchain, step, args, inputs, outputs, message, config = None
         env: More variables.
         looks_at_machine: Whether the outputs are links into this machine, which no cache may hold.
     """
-    shell = ctx.configuration.default_shell_env
-    variables = {"GPUSHIM_DISABLE": "gpu-detection"} if looks_at_machine else {}
-    variables |= {"PATH": "/bin:/usr/bin:/usr/local/bin"} | {name: shell[name] for name in ["LD_LIBRARY_PATH", "PATH"] if name in shell}
-    variables |= toolchain.env | env | ({"GPUSHIM_CONFIG": config.path} if config else {})
+    if looks_at_machine:
+        requirements = {"local": "1", "no-cache": "1"}
+    else:
+        # A compile is keyed by the toolkit's content, so it can be cached. But it reads the toolkit where that is
+        # installed, so it cannot run on another machine.
+        requirements = {"no-remote-exec": "1"}
     ctx.actions.run(
         executable = toolchain.shim,
         arguments = ["bazel", step, "--vendor=" + toolchain.vendor.name, args],
         inputs = depset([config] if config else [], transitive = [inputs]),
         outputs = outputs,
-        env = variables,
-        # A compile is keyed by the toolkit's content, but reads it where it is installed.
-        execution_requirements = {"local": "1", "no-cache": "1"} if looks_at_machine else {"no-remote-exec": "1"},
+        env = _environment(ctx, toolchain, config, env, looks_at_machine),
+        execution_requirements = requirements,
         mnemonic = toolchain.vendor.title + step.title().replace("-", ""),
         progress_message = message,
         toolchain = None,

@@ -19,6 +19,20 @@ def words(ctx, name):
         found += split
     return found
 
+def _from_execution_root(ctx, include):
+    """Resolves a directory that is relative to the rule's package. Starlark has no function to normalise a path."""
+    parts = ctx.label.package.split("/") if ctx.label.package else []
+    for part in ctx.expand_make_variables("includes", include, {}).split("/"):
+        if include.startswith("/") or (part == ".." and not parts):
+            fail("%r is outside the repository" % include, attr = "includes")
+        if part == "..":
+            parts.pop()
+        elif part not in ["", "."]:
+            parts.append(part)
+    if ctx.label.workspace_root:
+        parts.insert(0, ctx.label.workspace_root)
+    return "/".join(parts) or "."
+
 def include_dirs(ctx):
     """The `includes`, among sources and among generated files.
 
@@ -30,14 +44,6 @@ def include_dirs(ctx):
     """
     dirs = []
     for include in ctx.attr.includes:
-        parts = ctx.label.package.split("/") if ctx.label.package else []
-        for part in ctx.expand_make_variables("includes", include, {}).split("/"):
-            if include.startswith("/") or (part == ".." and not parts):
-                fail("%r is outside the repository" % include, attr = "includes")
-            if part == "..":
-                parts.pop()
-            elif part not in ["", "."]:
-                parts.append(part)
-        path = "/".join(([ctx.label.workspace_root] if ctx.label.workspace_root else []) + parts) or "."
+        path = _from_execution_root(ctx, include)
         dirs += [path, ctx.bin_dir.path + "/" + path]
     return dirs

@@ -1,4 +1,7 @@
-"""Gives each vendor's resolved toolchain as a target, so that one rule can serve both vendors."""
+"""Gives each vendor's resolved toolchain as a target, so that one rule can serve both vendors.
+
+A rule that asked for both toolchain types would need both toolkits, even for a target that uses only one.
+"""
 
 load(":vendors.bzl", "VENDORS")
 

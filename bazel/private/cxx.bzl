@@ -5,7 +5,7 @@ load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 
 _COMPILE = "c++-compile"
 
-# These would have the C++ compiler parse GPU headers, or leave out the code of an object.
+# These features would have the C++ compiler parse GPU headers, or, for thin_lto, leave the machine code out of objects.
 _UNSUPPORTED = ["header_modules", "layering_check", "module_maps", "parse_headers", "thin_lto"]
 
 CXX_ATTRIBUTES = {"_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain")}
@@ -37,7 +37,7 @@ def cxx_of(ctx):
         toolchain = toolchain,
         features = features,
         compiler = cc_common.get_tool_for_action(**action),
-        # One object serves programs and shared libraries.
+        # With -fPIC, one object can be linked into programs and into shared libraries.
         flags = cc_common.get_memory_inefficient_command_line(variables = variables, **action) + ["-fPIC"],
         env = cc_common.get_environment_variables(variables = variables, **action),
     )

@@ -1,4 +1,4 @@
-"""The one rule behind all six public ones."""
+"""The rule behind cuda_library and hip_library, which also holds the GPU code of binaries and tests."""
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
@@ -12,16 +12,29 @@ load(":vendors.bzl", "VENDOR", "vendor_label")
 
 _SOURCES = ["cc", "cpp", "cu", "cxx", "hip"]
 _HEADERS = ["cuh", "h", "hh", "hpp", "hxx", "inc", "inl"]
-_TARGET_OPTIONS = ["-arch", "-code", "-gencode", "--generate-code", "--gpu-architecture", "--gpu-code", "--offload-arch"]
 
-def _run(ctx, cxx, step, args, inputs, output, message):
+# The options with which nvcc and clang choose GPU targets.
+_TARGET_OPTIONS = [
+    "-arch",
+    "-code",
+    "-gencode",
+    "--generate-code",
+    "--gpu-architecture",
+    "--gpu-code",
+    "--offload-arch",
+]
+
+def _run_compiler(ctx, cxx, step, args, inputs, output, message):
+    """Adds what compiles and device links share: the C++ toolchain's flags, the toolkit and the settings file."""
     settings = ctx.attr._settings[SettingsInfo]
-    args.add("--output", output).add_all(cxx.flags, format_each = "--cxx-flag=%s")
+    args.add("--output", output)
+    args.add_all(cxx.flags, format_each = "--cxx-flag=%s")
     inputs = depset(transitive = [inputs, settings.inputs])
     run_step(ctx, toolchain_of(ctx), step, args, inputs, [output], message, config = settings.config, env = cxx.env)
     return output
 
 def _compilation_context(ctx, cxx, deps):
+    """The headers, macros and include directories, as cc_library would have them. This compiles nothing."""
     context, _ = cc_common.compile(
         name = ctx.label.name,
         actions = ctx.actions,
@@ -38,10 +51,17 @@ def _compilation_context(ctx, cxx, deps):
     return context
 
 def _compile(ctx, cxx, context, source):
+    """Compiles one source, and returns its object."""
     copts = words(ctx, "copts")
-    if ctx.attr.rdc and [word for word in copts if word.split("=")[0] in _TARGET_OPTIONS]:
-        fail("with rdc, all objects of a device link need the same targets: use --%s_archs" % ctx.attr.vendor, attr = "copts")
-    args = ctx.actions.args().add("--source", source).add_all(["--rdc"] if ctx.attr.rdc else [])
+    names_targets = any([word.split("=")[0] in _TARGET_OPTIONS for word in copts])
+    if ctx.attr.rdc and names_targets:
+        problem = "with rdc, all objects of a device link need the same targets"
+        fail("%s: use --%s_archs" % (problem, ctx.attr.vendor), attr = "copts")
+
+    args = ctx.actions.args()
+    args.add("--source", source)
+    if ctx.attr.rdc:
+        args.add("--rdc")
     args.add_all(context.defines, format_each = "--cxx-flag=-D%s")
     args.add_all(words(ctx, "local_defines"), format_each = "--cxx-flag=-D%s")
     args.add_all(context.quote_includes, format_each = "--cxx-flag=-iquote%s")
@@ -51,56 +71,78 @@ def _compile(ctx, cxx, context, source):
     args.add_all(words(ctx, "host_copts"), format_each = "--host-copt=%s")
     args.add_all(copts, format_each = "--copt=%s")
     inputs = depset([source] + ctx.files.additional_compiler_inputs, transitive = [context.headers])
-    output = ctx.actions.declare_file("_objs/%s/%s.o" % (ctx.label.name, source.short_path.replace("../", "external/")))
-    return _run(ctx, cxx, "compile", args, inputs, output, "Compiling " + source.short_path)
+
+    # The short path of a source in another repository starts with `../`, which would lead out of this directory.
+    source_path = source.short_path.replace("../", "external/")
+    output = ctx.actions.declare_file("_objs/%s/%s.o" % (ctx.label.name, source_path))
+    return _run_compiler(ctx, cxx, "compile", args, inputs, output, "Compiling " + source.short_path)
 
 def _device_link(ctx, cxx, units):
+    """Links the units' device code, and returns the host object that holds it."""
     objects = [file for unit in units for file in unit.objects]
     output = ctx.actions.declare_file("_objs/%s/device_link.o" % ctx.label.name)
-    return _run(ctx, cxx, "device-link", ctx.actions.args().add_all(objects), depset(objects), output, "Linking the device code of %{label}")
+    args = ctx.actions.args().add_all(objects)
+    return _run_compiler(ctx, cxx, "device-link", args, depset(objects), output, "Linking the device code of %{label}")
 
 def _archive(ctx, cxx, name, objects, alwayslink):
-    """A linker input for each static library made: one, or none. A shared one could not reach the static runtime."""
+    """Puts the objects in a static library, and returns a list of its linker inputs.
+
+    There is no shared library, because that could not reach the static runtime that is linked into the program.
+    """
     if not objects:
         return []
+    outputs = cc_common.create_compilation_outputs(objects = depset(objects), pic_objects = depset(objects))
     context, _ = cc_common.create_linking_context_from_compilation_outputs(
         name = name,
         actions = ctx.actions,
         cc_toolchain = cxx.toolchain,
         feature_configuration = cxx.features,
-        compilation_outputs = cc_common.create_compilation_outputs(objects = depset(objects), pic_objects = depset(objects)),
+        compilation_outputs = outputs,
         alwayslink = alwayslink,
         disallow_dynamic_library = True,
     )
     return context.linker_inputs.to_list()
 
+def _default_info(ctx, archives):
+    files = []
+    for archive in archives:
+        for library in archive.libraries:
+            files.append(library.static_library or library.pic_static_library)
+    inherited = [target[DefaultInfo].default_runfiles for target in ctx.attr.deps + ctx.attr.data]
+    return DefaultInfo(files = depset(files), runfiles = ctx.runfiles(ctx.files.data).merge_all(inherited))
+
 def _gpu_library_impl(ctx):
-    cxx, deps = cxx_of(ctx), ctx.attr.deps + [ctx.attr._runtime]
+    cxx = cxx_of(ctx)
+    deps = ctx.attr.deps + [ctx.attr._runtime]
     context = _compilation_context(ctx, cxx, deps)
     objects = [_compile(ctx, cxx, context, file) for file in ctx.files.srcs if file.extension in _SOURCES]
     archives = _archive(ctx, cxx, ctx.label.name, objects, ctx.attr.alwayslink)
 
-    own = [struct(vendor = ctx.attr.vendor, label = ctx.label, objects = tuple(objects))] if ctx.attr.rdc and objects else []
-    linked = unlinked(merge_rdc(ctx.attr.deps, own), ctx.attr.vendor) if ctx.attr.device_link else []
-    if linked:
-        # Always linked, so that two device links of the same code clash and neither wins in silence.
-        archives = _archive(ctx, cxx, ctx.label.name + ".device_link", [_device_link(ctx, cxx, linked)], True) + archives
-    options = [
-        link_guard(ctx.label, needed = [] if linked else own, given = linked),
+    own_units = []
+    if ctx.attr.rdc and objects:
+        own_units.append(struct(vendor = ctx.attr.vendor, label = ctx.label, objects = tuple(objects)))
+    linked_units = []
+    if ctx.attr.device_link:
+        linked_units = unlinked(merge_rdc(ctx.attr.deps, own_units), ctx.attr.vendor)
+    if linked_units:
+        # With alwayslink, two device links of the same code are an error. Without it the linker would pick one.
+        linked_object = _device_link(ctx, cxx, linked_units)
+        archives = _archive(ctx, cxx, ctx.label.name + ".device_link", [linked_object], alwayslink = True) + archives
+
+    link_flags = [
+        link_guard(ctx.label, needed = [] if linked_units else own_units, given = linked_units),
         cc_common.create_linker_input(owner = ctx.label, user_link_flags = words(ctx, "linkopts")),
     ]
     linker_inputs = depset(
-        archives + options,
+        archives + link_flags,
         transitive = [dep[CcInfo].linking_context.linker_inputs for dep in deps],
         order = "topological",
     )
-
-    libraries = [library.static_library or library.pic_static_library for archive in archives for library in archive.libraries]
-    runfiles = [target[DefaultInfo].default_runfiles for target in ctx.attr.deps + ctx.attr.data]
+    linking_context = cc_common.create_linking_context(linker_inputs = linker_inputs)
     return [
-        DefaultInfo(files = depset(libraries), runfiles = ctx.runfiles(ctx.files.data).merge_all(runfiles)),
-        CcInfo(compilation_context = context, linking_context = cc_common.create_linking_context(linker_inputs = linker_inputs)),
-        merge_rdc(ctx.attr.deps, own, linked),
+        _default_info(ctx, archives),
+        CcInfo(compilation_context = context, linking_context = linking_context),
+        merge_rdc(ctx.attr.deps, own_units, linked_units),
     ]
 
 gpu_library = rule(

@@ -15,18 +15,22 @@ def _gpu_settings_impl(ctx):
     toolchain, cxx = toolchain_of(ctx), cxx_of(ctx)
     config = ctx.actions.declare_file(ctx.label.name + "/gpushim.toml")
     host = ctx.actions.declare_directory(ctx.label.name + "/host")
-    args = ctx.actions.args().add("--output", config).add("--host", host.path).add("--cxx=" + cxx.compiler)
-    args.add("--archs=" + ctx.attr._archs[FlagInfo].value).add("--gpus=" + toolchain.gpus)
+    args = ctx.actions.args()
+    args.add("--output", config)
+    args.add("--host", host.path)
+    args.add("--cxx=" + cxx.compiler)
+    args.add("--archs=" + ctx.attr._archs[FlagInfo].value)
+    args.add("--gpus=" + toolchain.gpus)
     args.add_all(cxx.flags, format_each = "--cxx-flag=%s")
     compilers = depset([toolchain.include, toolchain.tools], transitive = [cxx.toolchain.all_files])
     run_step(
         ctx,
         toolchain,
-        "settings",
-        args,
-        compilers,
-        [config, host],
-        "Choosing the targets and host compiler for " + toolchain.vendor.compiler,
+        step = "settings",
+        args = args,
+        inputs = compilers,
+        outputs = [config, host],
+        message = "Choosing the targets and host compiler for " + toolchain.vendor.compiler,
         config = toolchain.record,
         env = cxx.env | toolchain.target_env,
         looks_at_machine = True,

@@ -1,3 +1,157 @@
-//! `gpushim bazel`.
+//! `gpushim bazel`, which only the Bazel module runs.
 
-pub use crate::commands::bazel::{Args, run};
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use camino::Utf8PathBuf;
+use clap::builder::PossibleValue;
+
+use crate::base::error::Result;
+use crate::base::report;
+use crate::commands::bazel::{Vendor, compile, device_link, discover, library, settings, toolkit};
+use crate::toolkit::Machine;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    step: Step,
+}
+
+#[derive(clap::Subcommand)]
+enum Step {
+    /// Print what this machine has, as JSON
+    Discover {
+        #[arg(long)]
+        protocol: u32,
+        /// Where to put a copy of gpushim for the actions, which then read no settings file beside it
+        #[arg(long)]
+        copy: Utf8PathBuf,
+    },
+    /// Lay out the toolkit behind a compiler
+    Toolkit {
+        #[arg(long)]
+        vendor: Vendor,
+        #[arg(long)]
+        compiler: String,
+        /// What named the compiler, for errors
+        #[arg(long)]
+        origin: String,
+        /// Output: a settings file that names the real compiler
+        #[arg(long)]
+        record: Utf8PathBuf,
+        /// Output: the headers
+        #[arg(long)]
+        include: Utf8PathBuf,
+        /// Output: the programs and their data
+        #[arg(long)]
+        tools: Utf8PathBuf,
+        /// Output: what, when it changes, makes the others stale
+        #[arg(long)]
+        watch: Utf8PathBuf,
+    },
+    /// Write the settings file of the compile actions
+    Settings {
+        #[arg(long)]
+        vendor: Vendor,
+        /// The value of --cuda_archs or --hip_archs
+        #[arg(long, default_value = "")]
+        archs: String,
+        /// The GPUs that the fetch found
+        #[arg(long, default_value = "")]
+        gpus: String,
+        /// The C++ toolchain's compiler
+        #[arg(long)]
+        cxx: String,
+        #[arg(long = "cxx-flag", value_name = "CXX_FLAG")]
+        cxx_flags: Vec<String>,
+        /// Output: the settings file
+        #[arg(long)]
+        output: Utf8PathBuf,
+        /// Output: the host compiler, and headers mended for it
+        #[arg(long)]
+        host: Utf8PathBuf,
+    },
+    /// Link to a library, and write the linker's arguments for it
+    Library {
+        #[arg(long)]
+        vendor: Vendor,
+        /// Its name under a root's lib64, such as libcublas.so
+        #[arg(long)]
+        name: Utf8PathBuf,
+        /// Output: the library
+        #[arg(long)]
+        output: Utf8PathBuf,
+        /// Output: the linker's response file
+        #[arg(long)]
+        arguments: Utf8PathBuf,
+    },
+    /// Compile one source
+    Compile {
+        #[arg(long)]
+        vendor: Vendor,
+        #[arg(long)]
+        source: String,
+        #[arg(long)]
+        output: String,
+        /// Make relocatable device code
+        #[arg(long)]
+        rdc: bool,
+        /// A word of the C++ toolchain's command line
+        #[arg(long = "cxx-flag", value_name = "CXX_FLAG")]
+        cxx_flags: Vec<String>,
+        /// A word for the host side alone
+        #[arg(long = "host-copt", value_name = "HOST_COPT")]
+        host_copts: Vec<String>,
+        /// A word for the GPU compiler, as it is
+        #[arg(long = "copt", value_name = "COPT")]
+        copts: Vec<String>,
+    },
+    /// Link the device code of relocatable objects
+    DeviceLink {
+        #[arg(long)]
+        vendor: Vendor,
+        #[arg(long)]
+        output: Utf8PathBuf,
+        /// A word of the C++ toolchain's command line
+        #[arg(long = "cxx-flag", value_name = "CXX_FLAG")]
+        cxx_flags: Vec<String>,
+        objects: Vec<OsString>,
+    },
+}
+
+impl clap::ValueEnum for Vendor {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Cuda, Self::Hip]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()))
+    }
+}
+
+pub fn run(machine: &Machine, args: Args) -> Result<ExitCode> {
+    match args.step {
+        Step::Discover { protocol, copy } => {
+            let discovery = discover::run(machine, protocol, &copy)?;
+            discovery.notices.iter().for_each(report::notice);
+            report::print_json(&serde_json::json!(discovery))?;
+        }
+        Step::Toolkit { vendor, compiler, origin, record, include, tools, watch } => {
+            toolkit::run(machine, toolkit::Action { vendor, compiler, origin, record, include, tools, watch })?;
+        }
+        Step::Settings { vendor, archs, gpus, cxx, cxx_flags, output, host } => {
+            let action = settings::Action { vendor, archs, gpus, cxx, cxx_flags, output, host };
+            settings::run(machine, action)?.iter().for_each(report::notice);
+        }
+        Step::Library { vendor, name, output, arguments } => {
+            library::run(machine, library::Action { vendor, name, output, arguments })?;
+        }
+        Step::Compile { vendor, source, output, rdc, cxx_flags, host_copts, copts } => {
+            return compile::run(compile::Action { vendor, source, output, rdc, cxx_flags, host_copts, copts });
+        }
+        Step::DeviceLink { vendor, output, cxx_flags, objects } => {
+            return device_link::run(machine, device_link::Action { vendor, output, cxx_flags, objects });
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

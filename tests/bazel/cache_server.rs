@@ -17,11 +17,19 @@ impl CacheServer {
         command.args(["serve", "webdav", "served", "--addr", "127.0.0.1:0"]).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let port = |line: String| Some(line.split_once("http://127.0.0.1:")?.1.split_once('/')?.0.to_owned());
-        let url = format!("http://127.0.0.1:{}", log.find_map(port).expect("rclone did not start"));
+        let port = log.find_map(|line| announced_port(&line)).expect("rclone did not start");
+        let url = format!("http://127.0.0.1:{port}");
+        // The rest of the log is read too, so that the server never blocks on a full pipe.
         std::thread::spawn(move || log.for_each(drop));
         Self { child, url }
     }
+}
+
+/// The system picks the port, and rclone logs the address that it got.
+fn announced_port(line: &str) -> Option<u16> {
+    let (_, rest) = line.split_once("http://127.0.0.1:")?;
+    let (port, _) = rest.split_once('/')?;
+    port.parse().ok()
 }
 
 impl Drop for CacheServer {

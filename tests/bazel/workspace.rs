@@ -33,11 +33,15 @@ impl Workspace {
         let bazel = toolchain(&format!("bazel{major}"));
         let turn = SERVER.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         lab.ok(&format!(
-            r#""$REPO/tests/bazel/offline-bazel" '{bazel}' offline; ln -s ../offline/bazel bin/
-            mkdir one second; cp -r "$REPO/{source}"/[A-Za-z]* one; rm -f one/bazel-*; cp "$REPO/{EXAMPLE}/.bazelrc" one
+            r#""$REPO/tests/bazel/offline-bazel" '{bazel}' offline
+            ln -s ../offline/bazel bin/
+            mkdir one second
+            cp -r "$REPO/{source}"/[A-Za-z]* "$REPO/{EXAMPLE}/.bazelrc" one
+            rm -f one/bazel-*
+            echo "common '--override_module=gpushim=$REPO' --noshow_progress" >>one/.bazelrc
             # The mounts are for a checkout and toolchains under /tmp, which the sandbox hides.
             echo "common '--sandbox_add_mount_pair=$(dirname '{bazel}')'" >>one/.bazelrc
-            echo "common '--override_module=gpushim=$REPO' '--sandbox_add_mount_pair=$REPO' --noshow_progress" >>one/.bazelrc
+            echo "common '--sandbox_add_mount_pair=$REPO'" >>one/.bazelrc
             cp -r one second/two"#
         ));
         Self { lab, dir: "one", _turn: turn }

@@ -10,6 +10,7 @@ use workspace::{EXAMPLE, PROJECT, Workspace};
 
 use crate::support::*;
 
+/// What the project's `attributes.cu` prints if every attribute reached the compiler unchanged.
 const ATTRIBUTES: &str = "announced 1\na, b $HOME `id` \\|c,  d|7 8 2020\nprotected";
 
 #[test]
@@ -89,7 +90,9 @@ fn the_flag_switches_the_whole_toolkit_and_follows_what_is_behind_its_path() {
     assert_eq!(bazel.compiles(&build), 0);
     for change in [
         // The same nvcc, with another ptxas.
-        r#"cd ~/b/nvidia/cu13/bin; rm ptxas; echo "exec $WHEEL/bin/ptxas \"\$@\"" >ptxas; chmod +x ptxas; ln -sfn b/nvidia/cu13 ~/cuda"#,
+        r#"cd ~/b/nvidia/cu13/bin
+           rm ptxas; echo "exec $WHEEL/bin/ptxas \"\$@\"" >ptxas; chmod +x ptxas
+           ln -sfn b/nvidia/cu13 ~/cuda"#,
         "echo >>~/cuda/bin/ptxas",
         "touch ~/cuda/include/installed_later.h",
         "rm ~/cuda/include/installed_later.h",
@@ -114,7 +117,8 @@ fn the_cxx_toolchains_compiler_is_the_host_compiler_and_is_repaired_once() {
     assert_eq!(bazel.compiles(build), 1);
 }
 
-/// With no sandbox, which would hide a checkout's path, and with debug information, which records it.
+/// Builds in two checkouts. The sandbox is off, since it would hide the checkout's path from the compiler.
+/// Debug information is on, since it records that path.
 fn two_checkouts_agree(lab: Lab, major: u32, vendor: &str) {
     let server = CacheServer::start(&lab);
     let mut bazel = Workspace::new(lab, major, PROJECT);
@@ -189,6 +193,39 @@ fn the_list_for_rules_cuda_leaves_out_what_it_would_refuse() {
 #[test]
 fn a_module_of_another_version_and_a_name_that_nvcc_would_expand_are_refused() {
     let lab = Lab::with("cu132");
+    lab.ok("gpushim bazel discover --protocol $(cat $REPO/src/commands/bazel/protocol.txt) --copy copy");
     lab.fails("gpushim bazel discover --protocol 0 --copy copy", &["different versions"]);
     lab.fails("gpushim bazel compile --vendor cuda --source '$a.cu' --output '$a.cu.o'", &["would expand", "$a.cu"]);
+}
+
+/// The start of a compile action that is run directly, with each word of `cxx_flags` as a flag of the C++ toolchain.
+fn compile_action(vendor: &str, cxx_flags: &str) -> String {
+    let flags: Vec<_> = cxx_flags.split(' ').map(|word| format!("--cxx-flag={word}")).collect();
+    format!("gpushim bazel compile --vendor {vendor} --source use.cu --output use.o {}", flags.join(" "))
+}
+
+#[test]
+fn flags_that_look_like_others_reach_nvccs_host_compiler_whole() {
+    let lab = Lab::with("cu129").var("GPUSHIM_ARCH", "80");
+    let action = compile_action("cuda", "-include-pch all.pch -Xpreprocessor -DINNER -xc++ --std=c++20");
+    // nvcc's dry run starts the host compiler once, and GCC would refuse clang's `-include-pch`.
+    lab.script("g++", r#"exec /usr/bin/g++ $(echo "$@" | sed 's/-include-pch all.pch//')"#);
+    lab.write("use.cu", "");
+    let steps = lab.ok(&format!("{action} --copt=--dryrun")).err;
+    assert_has(&steps, &["-include-pch all.pch -Xpreprocessor -DINNER", "-std=c++20"]);
+    assert!(!steps.contains("-xc++") && !steps.contains("\"-pch"), "{steps}");
+}
+
+#[test]
+fn flags_with_separate_values_keep_their_meaning_in_debians_hip() {
+    let lab = Lab::bare().var("GPUSHIM_HIP_ARCH", "gfx90a");
+    lab.write("pedantic.h", "#define FROM_FILE\n");
+    lab.write(
+        "use.cu",
+        "#if !defined(__HIP__) || !defined(FROM_FILE) || defined(ON_HOST) == defined(__HIP_DEVICE_COMPILE__)
+         #error
+         #endif",
+    );
+    let action = compile_action("hip", "-xc++ -Xclang -Wall -Xclang -include -Xclang pedantic.h");
+    lab.ok(&format!("{action} --host-copt=-D --host-copt=ON_HOST"));
 }

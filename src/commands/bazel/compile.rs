@@ -1,71 +1,77 @@
-//! One compile, described in the same terms for both vendors.
+//! The action that compiles one source. It is described in the same terms for both vendors.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use super::cxx_flags;
-use super::vendor::Vendor;
+use super::{Vendor, cxx_flags};
 use crate::base::error::{Error, Result};
 use crate::model::args::lists::to_host;
 use crate::run::compile;
 
-/// Compile one source
-#[derive(clap::Args)]
-pub struct Args {
-    #[arg(long, value_enum)]
-    vendor: Vendor,
-    #[arg(long)]
-    source: String,
-    #[arg(long)]
-    output: String,
-    /// Make relocatable device code
-    #[arg(long)]
-    rdc: bool,
-    /// A word of the C++ toolchain's command line
-    #[arg(long)]
-    cxx_flag: Vec<String>,
-    /// A word for the host side alone
-    #[arg(long)]
-    host_copt: Vec<String>,
-    /// A word for the GPU compiler, as it is
-    #[arg(long)]
-    copt: Vec<String>,
+pub struct Action {
+    pub vendor: Vendor,
+    pub source: String,
+    pub output: String,
+    /// Whether to make relocatable device code.
+    pub rdc: bool,
+    /// The C++ toolchain's command line, with the target's macros and include directories.
+    pub cxx_flags: Vec<String>,
+    /// The target's flags for the host side alone.
+    pub host_copts: Vec<String>,
+    /// The target's flags for the GPU compiler, which get there unchanged.
+    pub copts: Vec<String>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    if args.vendor == Vendor::Cuda && args.output.contains(cxx_flags::SHELL_EXPANDS) {
-        return Err(Error::new(format!("nvcc's shell would expand the `$`, backtick or backslash in {}", args.output))
-            .fix("rename the source, its package or its target"));
+/// Runs the compiler, and returns its exit code.
+pub fn run(action: Action) -> Result<ExitCode> {
+    let mut words = match action.vendor {
+        Vendor::Cuda => nvcc_flags(&action)?,
+        Vendor::Hip => clang_flags(&action)?,
+    };
+    words.extend(action.copts.iter().map(OsString::from));
+    words.extend(["-c", &action.source, "-o", &action.output].map(OsString::from));
+    compile::run(&compile::shims_machine()?, action.vendor.compiler(), &words)
+}
+
+fn nvcc_flags(action: &Action) -> Result<Vec<OsString>> {
+    if action.output.contains(cxx_flags::SHELL_EXPANDS) {
+        let cause = format!("nvcc's shell would expand the `$`, backtick or backslash in {}", action.output);
+        return Err(Error::unsupported(cause).fix("rename the source, its package or its target"));
     }
-    let mut words = if args.vendor == Vendor::Cuda { for_nvcc(&args) } else { for_clang(&args) };
-    words.extend(args.copt.iter().map(String::as_str).chain(["-c", &args.source, "-o", &args.output]).map(Into::into));
-    compile::run(&compile::shims_machine()?, args.vendor.compiler(), &words)
-}
-
-fn for_nvcc(args: &Args) -> Vec<OsString> {
-    let mut flags = cxx_flags::for_nvcc(&args.cxx_flag);
-    // nvcc warns of a second dialect.
-    if args.copt.iter().any(|word| {
-        ["std", "std="].contains(&word.trim_start_matches('-').split_inclusive('=').next().unwrap_or_default())
-    }) {
+    let mut flags = cxx_flags::for_nvcc(&action.cxx_flags)?;
+    // nvcc warns if it gets two dialects, so the target's own replaces the toolchain's.
+    if action.copts.iter().any(|word| is_dialect_option(word)) {
         flags.retain(|flag| !flag.is("-std"));
     }
-    flags.extend(args.host_copt.iter().map(|word| to_host([word])));
-    let own = ["-x", "cu"].into_iter().chain(args.rdc.then_some("-rdc=true"));
-    own.map(Into::into).chain(flags.into_iter().flat_map(|flag| flag.words)).collect()
+    flags.extend(action.host_copts.iter().map(|word| to_host([word])));
+
+    let mut words = vec![OsString::from("-x"), OsString::from("cu")];
+    if action.rdc {
+        words.push("-rdc=true".into());
+    }
+    words.extend(flags.into_iter().flat_map(|flag| flag.words));
+    Ok(words)
 }
 
-fn for_clang(args: &Args) -> Vec<OsString> {
-    // By default both hold the working directory.
-    let id = format!("-cuid={}", args.output);
-    let mut words = vec!["-x", "hip", "-fdebug-compilation-dir=.", &id];
-    words.extend(args.rdc.then_some("-fgpu-rdc"));
-    // As with nvcc, device code is optimised unless a level is asked for.
-    if !args.cxx_flag.iter().chain(&args.copt).any(|word| word.starts_with("-O")) {
-        words.extend(["-Xarch_device", "-O3"]);
+fn is_dialect_option(word: &str) -> bool {
+    matches!(word.split('=').next(), Some("-std" | "--std"))
+}
+
+fn clang_flags(action: &Action) -> Result<Vec<OsString>> {
+    // By default the debug information and the id of the compilation unit both depend on the working directory,
+    // which differs between checkouts.
+    let unit_id = format!("-cuid={}", action.output);
+    let mut words = Vec::from(["-x", "hip", "-fdebug-compilation-dir=.", &unit_id].map(String::from));
+    if action.rdc {
+        words.push("-fgpu-rdc".into());
     }
-    let flags = cxx_flags::for_clang(&args.cxx_flag);
-    words.extend(flags.iter().map(String::as_str));
-    words.extend(args.host_copt.iter().flat_map(|word| ["-Xarch_host", word]));
-    words.into_iter().map(Into::into).collect()
+    // nvcc optimises device code unless told otherwise, and clang does not. This makes the two vendors agree.
+    let has_level =
+        cxx_flags::sets_optimization_level(&action.cxx_flags)? || cxx_flags::sets_optimization_level(&action.copts)?;
+    if !has_level {
+        words.extend(["-Xarch_device".into(), "-O3".into()]);
+    }
+    words.extend(cxx_flags::for_clang(&action.cxx_flags)?);
+    words.extend(cxx_flags::for_clangs_host_side(&action.host_copts)?);
+    Ok(words.into_iter().map(OsString::from).collect())
 }

@@ -1,4 +1,4 @@
-//! Links relocatable device code into one host object.
+//! The action that links relocatable device code into one host object.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -7,65 +7,78 @@ use camino::Utf8PathBuf;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol};
 
-use super::cxx_flags;
-use super::vendor::Vendor;
+use super::{Vendor, cxx_flags};
 use crate::base::error::{Error, ErrorContext, Result};
 use crate::model::args::lists::to_host;
 use crate::run::compile;
+use crate::sys::process;
 use crate::toolkit::Machine;
 
-/// Link the device code of relocatable objects
-#[derive(clap::Args)]
-pub struct Args {
-    #[arg(long, value_enum)]
-    vendor: Vendor,
-    #[arg(long)]
-    output: Utf8PathBuf,
-    /// A word of the C++ toolchain's command line
-    #[arg(long)]
-    cxx_flag: Vec<String>,
-    objects: Vec<OsString>,
+pub struct Action {
+    pub vendor: Vendor,
+    pub output: Utf8PathBuf,
+    /// The C++ toolchain's command line.
+    pub cxx_flags: Vec<String>,
+    pub objects: Vec<OsString>,
 }
 
-pub fn run(machine: &Machine, args: Args) -> Result<ExitCode> {
-    if args.vendor == Vendor::Hip {
-        return hip(machine, &args);
+/// Runs the link, and returns its exit code.
+pub fn run(machine: &Machine, action: Action) -> Result<ExitCode> {
+    match action.vendor {
+        Vendor::Cuda => link_cuda(action),
+        Vendor::Hip => link_hip(machine, &action),
     }
-    let flags = cxx_flags::for_nvcc(&args.cxx_flag).into_iter().flat_map(|flag| flag.words);
-    let own = ["-dlink", "-objtemp", "-o", args.output.as_str()].map(Into::into);
-    // Debug information for the generated stub would name temporary files.
-    let flags = flags.chain(to_host(["-g0"]).words);
-    let words: Vec<_> = own.into_iter().chain(flags).chain(args.objects).collect();
-    compile::run(&compile::shims_machine()?, args.vendor.compiler(), &words)
 }
 
-/// clang has no device link alone. Its nearest is an archive of the host objects and the one that is wanted.
-fn hip(machine: &Machine, args: &Args) -> Result<ExitCode> {
+fn link_cuda(action: Action) -> Result<ExitCode> {
+    let mut flags = cxx_flags::for_nvcc(&action.cxx_flags)?;
+    // nvcc compiles a generated stub here. Its debug information would name temporary files, which differ in each run.
+    flags.push(to_host(["-g0"]));
+
+    let mut words = Vec::from(["-dlink", "-objtemp", "-o", action.output.as_str()].map(OsString::from));
+    words.extend(flags.into_iter().flat_map(|flag| flag.words));
+    words.extend(action.objects);
+    compile::run(&compile::shims_machine()?, action.vendor.compiler(), &words)
+}
+
+/// clang has no counterpart of `nvcc -dlink`. `--emit-static-lib` comes closest: it writes an archive with the host
+/// objects and one more object, which holds the linked device code. That member becomes the output.
+fn link_hip(machine: &Machine, action: &Action) -> Result<ExitCode> {
     let scratch = tempfile::tempdir().context("make a temporary directory")?;
-    let archive = scratch.path().join("linked.a");
+    let archive_path = scratch.path().join("linked.a");
+
+    // A compile in this process would replace it with the compiler, so a second gpushim runs it.
     let mut command = machine.context.command(&machine.context.executable);
-    command.arg(args.vendor.compiler().name()).args(["-fgpu-rdc", "--hip-link", "--emit-static-lib"]);
-    if !crate::sys::process::supervise(command.args(&args.objects).arg("-o").arg(&archive))
-        .context("run the device link")?
-        .success()
-    {
+    command.arg(action.vendor.compiler().name()).args(["-fgpu-rdc", "--hip-link", "--emit-static-lib"]);
+    command.args(&action.objects).arg("-o").arg(&archive_path);
+    let status = process::supervise(&mut command).context("run the device link")?;
+    if !status.success() {
         return Ok(ExitCode::FAILURE);
     }
-    let archive = std::fs::read(archive).context("read the device link's archive")?;
-    let members = ArchiveFile::parse(&*archive).context("read the device link's archive")?.members();
-    let linked = members.filter_map(|member| member.ok()?.data(&*archive).ok()).find(|data| defines_fat_binary(data));
-    let linked = linked.ok_or_else(|| Error::new("the device link made no object that defines __hip_fatbin"))?;
-    std::fs::write(&args.output, linked).context(format_args!("write {}", args.output))?;
+
+    let archive = fs_err::read(archive_path)?;
+    fs_err::write(&action.output, member_with_device_code(&archive)?)?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Newer releases put an id after the name. `__hip_fatbin_wrapper` is local.
-fn defines_fat_binary(data: &[u8]) -> bool {
-    object::File::parse(data).is_ok_and(|file| {
-        file.symbols().any(|symbol| {
-            symbol.is_global()
-                && !symbol.is_undefined()
-                && symbol.name().is_ok_and(|name| name.starts_with("__hip_fatbin"))
-        })
-    })
+fn member_with_device_code(archive: &[u8]) -> Result<&[u8]> {
+    let members = ArchiveFile::parse(archive).context("read the device link's archive")?.members();
+    for member in members.flatten() {
+        if let Ok(object) = member.data(archive)
+            && defines_fat_binary(object)
+        {
+            return Ok(object);
+        }
+    }
+    Err(Error::tool_failed("the device link made no object that defines __hip_fatbin"))
+}
+
+/// The name is matched by its start, because newer releases of clang put an id after it.
+/// The host objects' `__hip_fatbin_wrapper` starts the same, but is a local symbol.
+fn defines_fat_binary(object: &[u8]) -> bool {
+    let Ok(file) = object::File::parse(object) else {
+        return false;
+    };
+    let mut definitions = file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
+    definitions.any(|symbol| symbol.name().is_ok_and(|name| name.starts_with("__hip_fatbin")))
 }

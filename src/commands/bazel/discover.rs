@@ -1,25 +1,34 @@
-//! At fetch time: each vendor's compiler and GPUs, and what the actions need of the user's settings.
+//! The step that runs when Bazel fetches `@gpushim_local`. It finds each vendor's compiler and GPUs.
+//!
+//! Only this step sees the environment of the shell that runs Bazel. Actions get just the variables that
+//! `bazel/private/actions.bzl` gives them, so whatever they need of the user's settings has to be in this answer.
 
 use std::collections::BTreeMap;
 
-use camino::Utf8PathBuf;
-use serde_json::{Value, json};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
 
-use super::vendor::{Sdk, Vendor};
+use super::Vendor;
+use super::sdk::Sdk;
 use crate::base::error::{Error, Result};
-use crate::base::{report, text};
+use crate::base::text;
 use crate::rewrite::facts::{cuda_targets, hip};
-use crate::settings::config;
+use crate::settings::context::Context;
+use crate::settings::{config, variables};
 use crate::toolkit::Machine;
-use crate::toolkit::discover::{cuda, programs, rocm};
+use crate::toolkit::discover::{Candidate, cuda, programs, rocm};
 use crate::toolkit::probe::{amd, gpu};
 use crate::toolkit::root::tree::Entry;
 
-/// Goes up, here and in `bazel/private/repositories.bzl`, when the arguments of any step change.
-const PROTOCOL: u32 = 1;
-/// These say where a ROCm's parts are, so every action on that ROCm needs them.
+/// The version of the steps' arguments. Raise the number in that file when the arguments of any step change.
+/// `bazel/private/repositories.bzl` reads the same file. It is under `src` so that every kind of package holds it.
+const PROTOCOL: u32 = include!("protocol.txt");
+
+/// These say where a ROCm's parts are, so they are handed to every action that uses that ROCm.
 const ROCM_PARTS: [&str; 3] = ["HIP_CLANG_PATH", "HIP_DEVICE_LIB_PATH", "DEVICE_LIB_PATH"];
-const OTHER_VARIABLES: &[&str] = &[
+
+/// These steer the search for toolkits, GPUs and settings. Actions get what was found, so they do not need them.
+const SEARCH_VARIABLES: &[&str] = &[
     "CONDA_PREFIX",
     "CUDA_VISIBLE_DEVICES",
     "GPUSHIM_CONFIG",
@@ -32,95 +41,190 @@ const OTHER_VARIABLES: &[&str] = &[
     "VIRTUAL_ENV",
 ];
 
-/// Print what this machine has, as JSON
-#[derive(clap::Args)]
-pub struct Args {
-    #[arg(long)]
-    protocol: u32,
-    /// Where to put a copy of gpushim for the actions, which then read no settings file beside it
-    #[arg(long)]
-    copy: Utf8PathBuf,
+type Variables = BTreeMap<String, String>;
+
+/// The answer that `bazel/private/repositories.bzl` reads as JSON.
+#[derive(Serialize)]
+pub struct Discovery {
+    /// Bazel fetches again when one of these changes.
+    variables: Vec<String>,
+    /// The same for files, which need not exist yet.
+    files: Vec<Utf8PathBuf>,
+    toolchains: Toolchains,
+    /// For the user, and not part of the JSON.
+    #[serde(skip)]
+    pub notices: Vec<String>,
 }
 
-pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let context = &machine.context;
-    if args.protocol != PROTOCOL {
-        return Err(Error::new(format!("{} and the Bazel module are of different versions", context.executable))
+#[derive(Serialize)]
+struct Toolchains {
+    cuda: Toolchain,
+    hip: Toolchain,
+}
+
+/// The attributes of one `gpu_toolchain`, which `bazel/toolchain.bzl` describes.
+#[derive(Default, Serialize)]
+struct Toolchain {
+    gpus: String,
+    target_env: Variables,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compiler: Option<Utf8PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compiler_env: Option<Variables>,
+}
+
+/// Looks at the machine, and puts a copy of gpushim at `copy`. The actions run that copy, so a settings file beside
+/// the original cannot reach them.
+pub fn run(machine: &Machine, protocol: u32, copy: &Utf8Path) -> Result<Discovery> {
+    let executable = &machine.context.executable;
+    if protocol != PROTOCOL {
+        return Err(Error::unsupported(format!("{executable} and the Bazel module are of different versions"))
             .fix("install the module's version of gpushim, or name one in --repo_env=GPUSHIM=PATH"));
     }
-    Entry::Copy(context.executable.clone()).write(&args.copy)?;
-    let variables = (config::KEYS.iter().map(|key| config::variable(key)))
-        .chain(
-            (cuda::ROOT_VARIABLES.iter().chain(&rocm::ROOT_VARIABLES).chain(&ROCM_PARTS).chain(OTHER_VARIABLES))
-                .chain(list_variables(Vendor::Cuda).iter().chain(&list_variables(Vendor::Hip)))
-                .map(|name| name.to_string()),
-        )
-        .chain(crate::settings::variables::shaping_a_compile().map(String::from))
-        .collect::<Vec<_>>();
-    let settings_files = (context.shims.iter().map(|shim| shim.with_file_name(config::FILE_NAME)))
-        .chain(context.config_home().map(|dir| dir.join(config::FILE_NAME)))
-        .chain(context.path_var("GPUSHIM_CONFIG"));
-    report::print_json(&json!({
-        "variables": variables,
-        "files": settings_files.chain([context.executable.clone()]).collect::<Vec<_>>(),
-        "toolchains": {"cuda": toolchain(machine, Vendor::Cuda)?, "hip": toolchain(machine, Vendor::Hip)?},
-    }))
+    Entry::Copy(executable.clone()).write(copy)?;
+
+    let mut notices = Vec::new();
+    let cuda = toolchain(machine, Vendor::Cuda, &mut notices)?;
+    let hip = toolchain(machine, Vendor::Hip, &mut notices)?;
+    let toolchains = Toolchains { cuda, hip };
+    Ok(Discovery { variables: watched_variables(), files: watched_files(&machine.context), toolchains, notices })
 }
 
-/// The attributes of `gpu_toolchain`. A missing vendor is part of the answer: a flag may yet name its compiler.
-fn toolchain(machine: &Machine, vendor: Vendor) -> Result<Value> {
-    let gpus = match vendor {
-        Vendor::Cuda => gpu::detect(machine).map(|found| (text::join(found.archs(), ","), found.trouble))?,
-        Vendor::Hip => {
-            amd::gpus(machine).map_or_else(|why| (String::new(), Some(why)), |gpus| (text::join(gpus, ","), None))
+fn watched_variables() -> Vec<String> {
+    let mut names = Vec::new();
+    names.extend(cuda::ROOT_VARIABLES);
+    names.extend(rocm::ROOT_VARIABLES);
+    names.extend(ROCM_PARTS);
+    names.extend(SEARCH_VARIABLES);
+    names.extend(target_list_variables(Vendor::Cuda));
+    names.extend(target_list_variables(Vendor::Hip));
+    // These are watched because the compilers that this step probes see them. They are deliberately kept from the
+    // actions, as Bazel keeps `CPATH` from its own C++ actions. They name files that Bazel does not track, and they
+    // would put one user's shell into cache keys that all share: conda's activation, for one, writes an absolute path
+    // into `NVCC_PREPEND_FLAGS`. A build gives such flags through `copts`, `--copt` or its C++ toolchain.
+    names.extend(variables::shaping_a_compile());
+
+    let own_settings = config::KEYS.iter().map(|key| config::variable(key));
+    own_settings.chain(names.into_iter().map(String::from)).collect()
+}
+
+/// Every place where a settings file would be read, and gpushim itself.
+fn watched_files(context: &Context) -> Vec<Utf8PathBuf> {
+    let mut files: Vec<_> = context.shims.iter().map(|shim| shim.with_file_name(config::FILE_NAME)).collect();
+    if let Some(dir) = context.config_home() {
+        files.push(dir.join(config::FILE_NAME));
+    }
+    files.extend(context.path_var("GPUSHIM_CONFIG"));
+    files.push(context.executable.clone());
+    files
+}
+
+/// A missing compiler is not an error here. The build may need only the other vendor, or name a compiler with a flag.
+fn toolchain(machine: &Machine, vendor: Vendor, notices: &mut Vec<String>) -> Result<Toolchain> {
+    let mut toolchain = Toolchain { target_env: target_lists(machine, vendor), ..Toolchain::default() };
+    let mut gpu_trouble = None;
+    match vendor {
+        Vendor::Cuda => {
+            let detection = gpu::detect(machine)?;
+            toolchain.gpus = text::join(detection.archs(), ",");
+            gpu_trouble = detection.trouble;
         }
-    };
-    gpus.1.iter().for_each(|trouble| report::notice(format_args!("no GPU found: {trouble}")));
-    let mut attributes = json!({"gpus": gpus.0, "target_env": target_variables(machine, vendor)});
-    match vendor.choose(machine) {
-        Ok(sdk) => attributes["compiler"] = json!(path_that_leads_to(machine, vendor, &sdk)),
-        Err(error) => attributes["problem"] = json!(text::join([error.cause].into_iter().chain(error.fix), "\nfix: ")),
+        Vendor::Hip => {
+            match amd::gpus(machine) {
+                Ok(gpus) => toolchain.gpus = text::join(gpus, ","),
+                Err(trouble) => gpu_trouble = Some(trouble),
+            }
+            toolchain.compiler_env = Some(values_of(machine, ROCM_PARTS));
+        }
     }
-    if vendor == Vendor::Hip {
-        attributes["compiler_env"] = json!(values(machine, ROCM_PARTS));
+    if let Some(trouble) = gpu_trouble {
+        notices.push(format!("no GPU found: {trouble}"));
     }
-    Ok(attributes)
+
+    match Sdk::choose(machine, vendor) {
+        Ok(sdk) => toolchain.compiler = Some(unresolved_compiler(machine, vendor, &sdk)),
+        Err(Error { cause, fix: Some(fix), .. }) => toolchain.problem = Some(format!("{cause}\nfix: {fix}")),
+        Err(Error { cause, .. }) => toolchain.problem = Some(cause),
+    }
+    Ok(toolchain)
 }
 
-/// The compiler's path before links were resolved, so that a build follows `/usr/local/cuda` when that is moved.
-fn path_that_leads_to(machine: &Machine, vendor: Vendor, sdk: &Sdk) -> Utf8PathBuf {
-    let named = vendor.setting(&mut machine.settings.clone()).take();
-    let named = named.map(|setting| setting.program(&machine.context, vendor.key()));
-    let searched = || match sdk {
-        Sdk::Cuda(toolkit) => cuda::candidates(machine).find(|it| it.found.as_ref() == Ok(toolkit)).map(|it| it.path),
-        Sdk::Hip(rocm) => rocm::candidates(machine).find(|it| it.found.as_ref() == Ok(rocm)).map(|it| it.path),
+/// The compiler's path before links were resolved, so that a build follows `/usr/local/cuda` when that link is moved.
+fn unresolved_compiler(machine: &Machine, vendor: Vendor, sdk: &Sdk) -> Utf8PathBuf {
+    if let Some(setting) = vendor.compiler_setting(&machine.settings) {
+        let named = setting.program(&machine.context, vendor.key());
+        if leads_to_compiler(&named, sdk) {
+            return named;
+        }
+    }
+    let searched = match sdk {
+        Sdk::Cuda(toolkit) => where_found(cuda::candidates(machine), toolkit),
+        Sdk::Hip(rocm) => where_found(rocm::candidates(machine), rocm),
     };
-    let is_the_compiler = |path: &Utf8PathBuf| {
-        !programs::is_gpushim(path)
-            && path.canonicalize_utf8().is_ok_and(|real| sdk.compiler().canonicalize_utf8().ok() == Some(real))
-    };
-    named
-        .filter(is_the_compiler)
-        .or_else(|| searched().filter(is_the_compiler))
-        .unwrap_or_else(|| sdk.compiler().into())
+    match searched {
+        Some(path) if leads_to_compiler(&path, sdk) => path,
+        _ => sdk.compiler().to_owned(),
+    }
 }
 
-fn list_variables(vendor: Vendor) -> Vec<&'static str> {
+fn where_found<T: PartialEq>(mut candidates: impl Iterator<Item = Candidate<T>>, wanted: &T) -> Option<Utf8PathBuf> {
+    let candidate = candidates.find(|candidate| candidate.found.as_ref() == Ok(wanted))?;
+    Some(candidate.path)
+}
+
+fn leads_to_compiler(path: &Utf8Path, sdk: &Sdk) -> bool {
+    match (path.canonicalize_utf8(), sdk.compiler().canonicalize_utf8()) {
+        (Ok(real), Ok(compiler)) => real == compiler && !programs::is_gpushim(path),
+        _ => false,
+    }
+}
+
+/// The variables in which other tools, such as CMake and PyTorch, list a vendor's targets.
+fn target_list_variables(vendor: Vendor) -> Vec<&'static str> {
     match vendor {
         Vendor::Cuda => cuda_targets::VARIABLES.map(|(name, _)| name).into(),
         Vendor::Hip => hip::VARIABLES.into(),
     }
 }
 
-/// Every list of targets that is set. They are fitted later, when the flags have said which toolkit it is.
-fn target_variables(machine: &Machine, vendor: Vendor) -> BTreeMap<String, String> {
+/// Every list of targets that is set. The `settings` step picks one, when Bazel's flags have said which toolkit it is.
+fn target_lists(machine: &Machine, vendor: Vendor) -> Variables {
     let settings = &machine.settings;
-    let default = if vendor == Vendor::Cuda { ("arch", &settings.arch) } else { ("hip_arch", &settings.hip_arch) };
-    let own = [default, ("force_arch", &settings.force_arch)];
-    let own = own.into_iter().filter_map(|(key, list)| Some((config::variable(key), list.clone()?.value)));
-    own.chain(values(machine, list_variables(vendor))).collect()
+    let default = match vendor {
+        Vendor::Cuda => ("arch", &settings.arch),
+        Vendor::Hip => ("hip_arch", &settings.hip_arch),
+    };
+    let mut lists = values_of(machine, target_list_variables(vendor));
+    for (key, setting) in [default, ("force_arch", &settings.force_arch)] {
+        if let Some(setting) = setting {
+            lists.insert(config::variable(key), setting.value.clone());
+        }
+    }
+    lists
 }
 
-fn values(machine: &Machine, names: impl IntoIterator<Item = &'static str>) -> BTreeMap<String, String> {
-    names.into_iter().filter_map(|name| Some((name.into(), machine.context.var(name)?.into()))).collect()
+/// The variables among `names` that are set.
+fn values_of(machine: &Machine, names: impl IntoIterator<Item = &'static str>) -> Variables {
+    let mut values = Variables::new();
+    for name in names {
+        if let Some(value) = machine.context.var(name) {
+            values.insert(name.to_owned(), value.to_owned());
+        }
+    }
+    values
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fetch_watches_every_variable_that_shapes_a_compile() {
+        let watched = watched_variables();
+        for name in variables::shaping_a_compile() {
+            assert!(watched.iter().any(|watched| watched == name), "{name}");
+        }
+    }
 }

@@ -1,49 +1,63 @@
-//! Finds a toolkit's library. Its real name and place are known only now, so the linker gets them from a file.
+//! The action that finds one of a toolkit's libraries.
+//!
+//! Bazel fixes a link's command line before any action runs, and the library's directory is known only afterwards.
+//! So the command line names a response file, which this action writes.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::vendor::Vendor;
+use super::Vendor;
+use super::sdk::Sdk;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::libraries;
 use crate::toolkit::root::tree::Entry;
 
-/// Link to a library, and write the linker's arguments for it
-#[derive(clap::Args)]
-pub struct Args {
-    #[arg(long, value_enum)]
-    vendor: Vendor,
-    /// Its name under a root's lib64, such as libcublas.so
-    #[arg(long)]
-    name: Utf8PathBuf,
-    /// Output: the library
-    #[arg(long)]
-    output: Utf8PathBuf,
-    /// Output: the linker's response file
-    #[arg(long)]
-    arguments: Utf8PathBuf,
+pub struct Action {
+    pub vendor: Vendor,
+    /// The library's name under a root's `lib64`, such as `libcublas.so` or `stubs/libcuda.so`.
+    pub name: Utf8PathBuf,
+    /// Output: a link to the library.
+    pub output: Utf8PathBuf,
+    /// Output: the linker's response file.
+    pub arguments: Utf8PathBuf,
 }
 
-pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let sdk = args.vendor.choose(machine)?;
+pub fn run(machine: &Machine, action: Action) -> Result<()> {
+    let sdk = Sdk::choose(machine, action.vendor)?;
     let parts = sdk.parts(machine);
-    let library = parts.get(&Utf8Path::new("lib64").join(&args.name)).ok_or_else(|| {
-        Error::new(format!("the toolkit of {} has no {}", sdk.compiler(), args.name)).fix(format!(
-            "install that library's development package there, or name another in --{}",
-            args.vendor.key()
-        ))
-    })?;
-    library.write(&args.output)?;
-    let mut words = vec![args.output.as_str()];
-    // A stub must never be loaded, and the system's directories would jump the queue for every other library.
-    if let (Entry::Link(path), true) = (library, args.name.extension() == Some("so") && !args.name.starts_with("stubs"))
-    {
-        let dir = files::parent(path);
-        if !libraries::system_dirs(machine).iter().any(|system| system == dir) {
-            words.extend(["-rpath", dir.as_str()]);
-        }
+    let Some(library) = parts.get(&Utf8Path::new("lib64").join(&action.name)) else {
+        let flag = action.vendor.key();
+        return Err(Error::not_found(format!("the toolkit of {} has no {}", sdk.compiler(), action.name))
+            .fix(format!("install that library's development package there, or name another in --{flag}")));
+    };
+    library.write(&action.output)?;
+
+    let mut words = vec![action.output.as_str()];
+    if let Some(dir) = run_path(machine, &action.name, library) {
+        words.extend(["-rpath", dir.as_str()]);
     }
-    let quoted = |word: &&str| format!("\"{}\"\n", word.replace('\\', r"\\").replace('"', "\\\""));
-    Entry::Text(words.iter().map(quoted).collect()).write(&args.arguments)
+    Entry::Text(words.into_iter().map(response_file_line).collect()).write(&action.arguments)
+}
+
+/// The directory that a program has to search for this library when it starts, if any.
+fn run_path<'a>(machine: &Machine, name: &Utf8Path, library: &'a Entry) -> Option<&'a Utf8Path> {
+    let Entry::Link(path) = library else {
+        return None;
+    };
+    // A stub only stands in for the driver during the link. A program that loads it sees no GPU.
+    if name.extension() != Some("so") || name.starts_with("stubs") {
+        return None;
+    }
+    // The loader searches the system's directories anyway. In a run path they would come first for every library.
+    let dir = files::parent(path);
+    if libraries::system_dirs(machine).iter().any(|system_dir| system_dir == dir) {
+        return None;
+    }
+    Some(dir)
+}
+
+fn response_file_line(word: &str) -> String {
+    let escaped = word.replace('\\', r"\\").replace('"', r#"\""#);
+    format!("\"{escaped}\"\n")
 }

@@ -1,44 +1,21 @@
-//! `gpushim bazel`: the module's fetch, and each of its actions. The Starlark side is in `bazel/`.
+//! `gpushim bazel`: the work behind the Bazel module, whose Starlark is in `bazel/`.
+//!
+//! A build runs these steps in order:
+//!
+//! 1. [`discover`] runs when Bazel fetches the repository `@gpushim_local`. It alone sees the user's environment.
+//! 2. [`toolkit`] turns the chosen compiler into outputs that Bazel can track, and [`library`] does so for a library.
+//! 3. [`settings`] decides the targets and the host compiler, and writes them to a settings file.
+//! 4. [`compile`] and [`device_link`] run the compiler with that file. Only their outputs are cached.
 
-mod compile;
+pub mod compile;
 mod cxx_flags;
-mod device_link;
-mod discover;
-mod library;
+pub mod device_link;
+pub mod discover;
+pub mod library;
 mod outputs;
-mod settings;
-mod toolkit;
+mod sdk;
+pub mod settings;
+pub mod toolkit;
 mod vendor;
 
-use std::process::ExitCode;
-
-use crate::base::error::Result;
-use crate::toolkit::Machine;
-
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    step: Step,
-}
-
-#[derive(clap::Subcommand)]
-enum Step {
-    Discover(discover::Args),
-    Toolkit(toolkit::Args),
-    Settings(settings::Args),
-    Library(library::Args),
-    Compile(compile::Args),
-    DeviceLink(device_link::Args),
-}
-
-pub fn run(machine: &Machine, args: Args) -> Result<ExitCode> {
-    match args.step {
-        Step::Compile(args) => return compile::run(args),
-        Step::DeviceLink(args) => return device_link::run(machine, args),
-        Step::Discover(args) => discover::run(machine, args)?,
-        Step::Toolkit(args) => toolkit::run(machine, args)?,
-        Step::Settings(args) => settings::run(machine, args)?,
-        Step::Library(args) => library::run(machine, args)?,
-    }
-    Ok(ExitCode::SUCCESS)
-}
+pub use vendor::Vendor;

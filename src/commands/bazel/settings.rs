@@ -1,14 +1,16 @@
-//! Decides the targets and the host compiler once, so that no compile has to look at the machine.
+//! The action that decides the targets and the host compiler, and writes them to a settings file.
+//!
+//! Every compile of a configuration reads that file, so none has to look at the machine, and all can be cached.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use super::vendor::{Sdk, Vendor};
-use super::{cxx_flags, outputs};
+use super::sdk::Sdk;
+use super::{Vendor, cxx_flags, outputs};
 use crate::base::error::{Error, ErrorContext, Result};
-use crate::base::{report, text};
+use crate::base::text;
 use crate::model::arch::amd::{self, Gfx};
 use crate::model::arch::dialects::{self, Dialect};
-use crate::model::arch::{Request, render};
+use crate::model::arch::{Arch, Request, render};
 use crate::model::args::lists::{path_option, to_host};
 use crate::model::args::{Arg, Invocation};
 use crate::rewrite::facts::Listed;
@@ -17,118 +19,147 @@ use crate::rewrite::facts::cuda_targets::TargetFacts;
 use crate::rewrite::facts::hip::HipFacts;
 use crate::settings::config::Origin;
 use crate::toolkit::Machine;
-use crate::toolkit::discover::host_choice;
+use crate::toolkit::discover::host_choice::{self, Host};
 use crate::toolkit::discover::rocm_install::Rocm;
 use crate::toolkit::discover::toolkit::Toolkit;
 use crate::toolkit::probe::gpu;
 
-/// Write the settings file of the compile actions
-#[derive(clap::Args)]
-pub struct Args {
-    #[arg(long, value_enum)]
-    vendor: Vendor,
-    /// The value of --cuda_archs or --hip_archs
-    #[arg(long, default_value = "")]
-    archs: String,
-    /// The GPUs that the fetch found
-    #[arg(long, default_value = "")]
-    gpus: String,
-    /// The C++ toolchain's compiler
-    #[arg(long)]
-    cxx: String,
-    #[arg(long)]
-    cxx_flag: Vec<String>,
-    /// Output: the settings file
-    #[arg(long)]
-    output: Utf8PathBuf,
-    /// Output: the host compiler, and headers mended for it
-    #[arg(long)]
-    host: Utf8PathBuf,
+pub struct Action {
+    pub vendor: Vendor,
+    /// The value of Bazel's flag `--cuda_archs` or `--hip_archs`. It is empty if the flag is not given.
+    pub archs: String,
+    /// The GPUs that the fetch found.
+    pub gpus: String,
+    /// The C++ toolchain's compiler.
+    pub cxx: String,
+    /// The C++ toolchain's command line.
+    pub cxx_flags: Vec<String>,
+    /// Output: the settings file.
+    pub output: Utf8PathBuf,
+    /// Output: a directory with links to the host compiler, and any headers that were mended for it.
+    pub host: Utf8PathBuf,
 }
 
-pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let sdk = args.vendor.choose(machine)?;
-    let mut table = toml::toml! { threads = 1
-    reproducible = true };
-    let mut set = |key: &str, value: toml::Value| table.insert(key.into(), value);
+/// Returns the notices for the user.
+pub fn run(machine: &Machine, action: Action) -> Result<Vec<String>> {
+    let sdk = Sdk::choose(machine, action.vendor)?;
+    let mut notices = Vec::new();
     let mut disabled = vec![gpu::DETECTION];
-    set(args.vendor.key(), sdk.compiler().as_str().into());
+    let mut table = toml::Table::new();
+    table.insert(action.vendor.key().into(), sdk.compiler().as_str().into());
+    // Bazel counts one core for each action.
+    table.insert("threads".into(), 1.into());
+    table.insert("reproducible".into(), true.into());
+
     match sdk {
         Sdk::Cuda(toolkit) => {
-            set("arch", cuda_targets(machine, &toolkit, &args)?.into());
-            let (flags, is_settled) = host_flags(machine, &toolkit, &args)?;
-            set("nvcc_prepend_flags", text::shell_line(flags.iter().flat_map(|arg| &arg.words)).into());
-            disabled.extend(is_settled.then_some(HOST_COMPILER));
+            table.insert("arch".into(), cuda_targets(machine, &toolkit, &action, &mut notices)?.into());
+
+            let host = choose_host(machine, &toolkit, &action)?;
+            notices.extend(host.notice());
+            let mut flags = vec![link_host(&host, &action)?];
+            if !needs_gpushims_cache(&host) {
+                flags.extend(repair_flags(&host, &action)?);
+                disabled.push(HOST_COMPILER);
+            }
+            let words = flags.iter().flat_map(|flag| &flag.words);
+            table.insert("nvcc_prepend_flags".into(), text::shell_line(words).into());
         }
-        Sdk::Hip(rocm) => drop(set("hip_arch", hip_targets(machine, rocm, &args)?.into())),
+        Sdk::Hip(rocm) => {
+            table.insert("hip_arch".into(), hip_targets(machine, rocm, &action, &mut notices)?.into());
+        }
     }
-    set("disable", disabled.into());
-    outputs::write_settings(&args.output, &table)
+    table.insert("disable".into(), disabled.into());
+    outputs::write_settings(&action.output, &table)?;
+    Ok(notices)
 }
 
-impl Args {
-    /// The list in Bazel's flag, if it has one.
-    fn listed<T>(&self, parse: impl Fn(&str) -> Result<Vec<T>>) -> Option<Listed<T>> {
-        let origin = Origin::Variable(self.flag().into());
-        (!self.archs.trim().is_empty()).then(|| Listed { requests: parse(&self.archs), origin })
+impl Action {
+    fn has_archs_flag(&self) -> bool {
+        !self.archs.trim().is_empty()
     }
 
-    fn flag(&self) -> &'static str {
-        if self.vendor == Vendor::Cuda { "--cuda_archs" } else { "--hip_archs" }
+    fn listed_by_flag<T>(&self, requests: Result<Vec<T>>) -> Listed<T> {
+        Listed { requests, origin: Origin::Variable(self.vendor.archs_flag().into()) }
     }
 
-    /// Says which flag a failure comes from, or which one would mend it.
-    fn blame(&self, error: Error) -> Error {
-        let flag = self.flag();
-        error.within(if self.archs.trim().is_empty() { format!("with no {flag}") } else { flag.into() })
+    /// Names the flag that a failure to choose targets comes from, or that would mend it.
+    fn with_archs_flag(&self, error: Error) -> Error {
+        let flag = self.vendor.archs_flag();
+        if self.has_archs_flag() { error.within(flag) } else { error.within(format_args!("with no {flag}")) }
     }
 }
 
-fn cuda_targets(machine: &Machine, toolkit: &Toolkit, args: &Args) -> Result<String> {
+fn cuda_targets(machine: &Machine, toolkit: &Toolkit, action: &Action, notices: &mut Vec<String>) -> Result<String> {
     let mut facts = TargetFacts::gather(machine, &toolkit.capabilities(machine)?)?;
-    let gpu = |name: &str| name.parse().map_err(|_| Error::new(format!("`{name}` in the toolchain's gpus is no GPU")));
-    facts.hardware.gpus = dialects::items(&args.gpus).map(gpu).collect::<Result<_>>()?;
-    facts.default = args.listed(|list| dialects::parse(list, Dialect::Any)).or(facts.default);
-    let unlisted = if facts.hardware.gpus.is_empty() { Request::Portable } else { Request::Native };
-    let fitted = facts.chosen(unlisted).map_err(|error| args.blame(error))?;
-    fitted.losses.iter().for_each(report::notice);
+    facts.hardware.gpus = dialects::items(&action.gpus).map(parse_nvidia_gpu).collect::<Result<_>>()?;
+    if action.has_archs_flag() {
+        facts.default = Some(action.listed_by_flag(dialects::parse(&action.archs, Dialect::Any)));
+    }
+    // What a machine without a GPU builds will run somewhere else.
+    let if_unlisted = if facts.hardware.gpus.is_empty() { Request::Portable } else { Request::Native };
+    let fitted = facts.chosen(if_unlisted).map_err(|error| action.with_archs_flag(error))?;
+    notices.extend(fitted.losses);
     Ok(render::bazel(&fitted.targets))
 }
 
-fn hip_targets(machine: &Machine, rocm: Rocm, args: &Args) -> Result<String> {
-    let mut facts = HipFacts::gather(machine, rocm, false, &Invocation::default())?;
-    facts.hardware.gpus = dialects::items(&args.gpus).map(Gfx::parse).collect::<Result<_>>()?;
-    facts.default = args.listed(amd::parse).or(facts.default);
+fn parse_nvidia_gpu(name: &str) -> Result<Arch> {
+    name.parse().map_err(|_| Error::invalid_input(format!("`{name}` in the toolchain's gpus is no GPU")))
+}
+
+fn hip_targets(machine: &Machine, rocm: Rocm, action: &Action, notices: &mut Vec<String>) -> Result<String> {
+    let is_hipcc = false;
+    let mut facts = HipFacts::gather(machine, rocm, is_hipcc, &Invocation::default())?;
+    facts.hardware.gpus = dialects::items(&action.gpus).map(Gfx::parse).collect::<Result<_>>()?;
+    if action.has_archs_flag() {
+        facts.default = Some(action.listed_by_flag(amd::parse(&action.archs)));
+    }
     let is_portable = facts.default.is_none() && facts.forced.is_none() && facts.hardware.gpus.is_empty();
     let chosen = if is_portable { facts.hardware.fit(&[amd::Request::Portable]) } else { facts.chosen() };
-    let (targets, losses) = chosen.map_err(|error| args.blame(error))?;
-    losses.iter().for_each(report::notice);
+    let (targets, losses) = chosen.map_err(|error| action.with_archs_flag(error))?;
+    notices.extend(losses);
     Ok(text::join(targets, ";"))
 }
 
-/// The flags that give nvcc a working host compiler, and whether they are all it takes.
-fn host_flags(machine: &Machine, toolkit: &Toolkit, args: &Args) -> Result<(Vec<Arg>, bool)> {
+/// Chooses as for an nvcc command that names the C++ toolchain's compiler and has its flags.
+fn choose_host(machine: &Machine, toolkit: &Toolkit, action: &Action) -> Result<Host> {
     let mut command = Invocation::default();
-    command.args.push(Arg::option("-ccbin", &args.cxx));
-    command.args.extend(cxx_flags::for_nvcc(&args.cxx_flag));
-    let host = host_choice::choose(machine, toolkit, &command).map_err(|error| error.within("the C++ toolchain"))?;
-    host.notice().into_iter().for_each(report::notice);
-    outputs::link_all(&args.host, [&host.path].into_iter().chain(&host.identity.backend))?;
+    command.args.push(Arg::option("-ccbin", &action.cxx));
+    command.args.extend(cxx_flags::for_nvcc(&action.cxx_flags)?);
+    host_choice::choose(machine, toolkit, &command).map_err(|error| error.within("the C++ toolchain"))
+}
+
+/// Links to the host compiler, so that Bazel notices an upgrade, and returns the `-ccbin` that names it.
+fn link_host(host: &Host, action: &Action) -> Result<Arg> {
+    let mut programs = vec![host.path.clone()];
+    programs.extend(host.identity.backend.clone());
+    outputs::link_all(&action.host, &programs)?;
 
     // A toolchain that Bazel fetched is under the working directory, which differs between checkouts.
-    let here = std::env::current_dir().context("find the working directory")?;
-    let mut flags = vec![Arg::option("-ccbin", host.path.strip_prefix(&here).unwrap_or(&host.path))];
-    let repairs = host.repairs;
-    // An old clang gets its libstdc++ from a prefix in gpushim's cache, so there each compile makes its own repairs.
-    if repairs.library_flags.iter().any(|flag| flag.starts_with("--gcc-toolchain")) {
-        return Ok((flags, false));
+    let working_dir = std::env::current_dir().context("find the working directory")?;
+    Ok(Arg::option("-ccbin", host.path.strip_prefix(&working_dir).unwrap_or(&host.path)))
+}
+
+/// An old clang gets its libstdc++ through a directory that gpushim generates in its cache. A settings file cannot
+/// name that, so each compile has to repair the host compiler for itself.
+fn needs_gpushims_cache(host: &Host) -> bool {
+    host.repairs.library_flags.iter().any(|flag| flag.starts_with("--gcc-toolchain"))
+}
+
+/// The flags that make the host compiler work with nvcc. Mended headers are copied into the action's outputs.
+fn repair_flags(host: &Host, action: &Action) -> Result<Vec<Arg>> {
+    let repairs = &host.repairs;
+    let mut flags = Vec::new();
+    if repairs.allow_unsupported {
+        flags.push(Arg::flag("-allow-unsupported-compiler"));
     }
-    flags.extend(repairs.allow_unsupported.then(|| Arg::flag("-allow-unsupported-compiler")));
-    flags.extend((!repairs.library_flags.is_empty()).then(|| to_host(&repairs.library_flags)));
-    if let Some((tree, _)) = &repairs.headers {
-        let copy = Utf8Path::join(&args.host, "include");
-        outputs::copy_tree(tree, &copy)?;
+    if !repairs.library_flags.is_empty() {
+        flags.push(to_host(&repairs.library_flags));
+    }
+    if let Some((headers, _)) = &repairs.headers {
+        let copy = action.host.join("include");
+        outputs::copy_tree(headers, &copy)?;
         flags.push(path_option("-I", copy.as_str()));
     }
-    Ok((flags, true))
+    Ok(flags)
 }

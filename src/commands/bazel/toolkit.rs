@@ -1,64 +1,68 @@
-//! Turns a compiler's path into outputs that stand for its whole toolkit.
+//! The action that turns a compiler's path into outputs that stand for its whole toolkit.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::outputs;
-use super::vendor::Vendor;
+use super::sdk::Sdk;
+use super::{Vendor, outputs};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::settings::config::{Origin, Setting};
 use crate::toolkit::Machine;
 
-/// Lay out the toolkit behind a compiler
-#[derive(clap::Args)]
-pub struct Args {
-    #[arg(long, value_enum)]
-    vendor: Vendor,
-    #[arg(long)]
-    compiler: String,
-    /// What named the compiler, for errors
-    #[arg(long)]
-    origin: String,
-    /// Output: a settings file that names the real compiler
-    #[arg(long)]
-    record: Utf8PathBuf,
-    /// Output: the headers
-    #[arg(long)]
-    include: Utf8PathBuf,
-    /// Output: the programs and their data
-    #[arg(long)]
-    tools: Utf8PathBuf,
-    /// Output: what, when it changes, makes the others stale
-    #[arg(long)]
-    watch: Utf8PathBuf,
+pub struct Action {
+    pub vendor: Vendor,
+    /// The path of the compiler or of its toolkit.
+    pub compiler: String,
+    /// What named the compiler, for errors.
+    pub origin: String,
+    /// Output: a settings file that names the real compiler.
+    pub record: Utf8PathBuf,
+    /// Output: the headers.
+    pub include: Utf8PathBuf,
+    /// Output: links to the programs and their data.
+    pub tools: Utf8PathBuf,
+    /// Output: links that no other action reads. When what they lead to changes, Bazel runs this action again.
+    pub watch: Utf8PathBuf,
 }
 
-pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let key = args.vendor.key();
-    let setting = Setting { value: args.compiler, origin: Origin::Variable(args.origin) };
-    let named = setting.program(&machine.context, key);
+pub fn run(machine: &Machine, action: Action) -> Result<()> {
+    let key = action.vendor.key();
+    let setting = Setting { value: action.compiler, origin: Origin::Variable(action.origin) };
+    let named_compiler = setting.program(&machine.context, key);
     let mut machine = Machine::new(machine.context.clone())?;
-    *args.vendor.setting(&mut machine.settings) = Some(setting);
-    let sdk = args.vendor.choose(&machine)?;
+    action.vendor.set_compiler(&mut machine.settings, setting);
+
+    let sdk = Sdk::choose(&machine, action.vendor)?;
     let parts = sdk.parts(&machine);
     for (name, entry) in &parts {
         if let Ok(header) = name.strip_prefix("include") {
-            entry.write(&args.include.join(header))?;
+            entry.write(&action.include.join(header))?;
         }
     }
     let tools = sdk.tools(&parts);
-    outputs::link_all(&args.tools, &tools)?;
-    // Whole directories, so that a library installed later is seen.
-    let watched = tools.into_iter().chain(sdk.own_include_dirs()).map(|path| by_way_of(&named, sdk.top(), path));
-    outputs::link_all(&args.watch, Some(named.clone()).filter(|named| named.exists()).into_iter().chain(watched))?;
-    outputs::write_settings(&args.record, &[(key.into(), sdk.compiler().as_str().into())].into_iter().collect())
+    outputs::link_all(&action.tools, &tools)?;
+    outputs::link_all(&action.watch, &watched_paths(&named_compiler, &sdk, tools))?;
+
+    let mut record = toml::Table::new();
+    record.insert(key.into(), sdk.compiler().as_str().into());
+    outputs::write_settings(&action.record, &record)
 }
 
-/// `path` as reached through the links in the compiler's `named` path, any of which may be moved to another toolkit.
-fn by_way_of(named: &Utf8Path, top: &Utf8Path, path: Utf8PathBuf) -> Utf8PathBuf {
-    let prefix = files::parent(named).join("..");
-    match path.strip_prefix(top) {
-        Ok(rest) if prefix.canonicalize_utf8().is_ok_and(|real| real == top) => prefix.join(rest),
-        _ => path,
+fn watched_paths(named_compiler: &Utf8Path, sdk: &Sdk, tools: Vec<Utf8PathBuf>) -> Vec<Utf8PathBuf> {
+    let mut watched = Vec::new();
+    if named_compiler.exists() {
+        watched.push(named_compiler.to_owned());
     }
+    // The toolkit may have been named through a link such as `/usr/local/cuda`. Its files are then watched through
+    // that link too, so that Bazel notices when the link is moved to another toolkit.
+    let named_top = files::parent(named_compiler).join("..");
+    let leads_to_toolkit = named_top.canonicalize_utf8().is_ok_and(|real| real == sdk.top());
+    // The include directories are watched whole, so that a library which is installed later is noticed.
+    for path in tools.into_iter().chain(sdk.own_include_dirs()) {
+        match path.strip_prefix(sdk.top()) {
+            Ok(relative) if leads_to_toolkit => watched.push(named_top.join(relative)),
+            _ => watched.push(path),
+        }
+    }
+    watched
 }
