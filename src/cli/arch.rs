@@ -2,12 +2,10 @@
 
 use crate::base::error::Result;
 use crate::base::report;
-use crate::model::arch::{Request, Target, render};
-use crate::model::args::Invocation;
-use crate::rewrite::facts::cuda_targets::TargetFacts;
-use crate::rewrite::facts::hip::HipFacts;
+use crate::commands::arch;
+use crate::model::arch::render;
 use crate::settings::config::Log;
-use crate::toolkit::{Machine, discover};
+use crate::toolkit::Machine;
 
 /// Print the targets that a command naming none would get
 #[derive(clap::Args)]
@@ -29,24 +27,15 @@ enum Format {
 }
 
 pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let (list, losses) = match args.format {
-        Format::Gencode => cuda(machine, render::gencode, false)?,
-        Format::Cmake => cuda(machine, render::cmake, false)?,
-        Format::Torch => cuda(machine, render::torch, false)?,
-        Format::Bazel => cuda(machine, render::bazel, true)?,
-        Format::Hip => {
-            let (rocm, _) = discover::rocm::choose(machine)?;
-            let (targets, losses) = HipFacts::gather(machine, rocm, true, &Invocation::default())?.chosen()?;
-            (crate::base::text::join(targets, ";"), losses)
-        }
+    let list = match args.format {
+        Format::Gencode => arch::cuda(machine, render::gencode)?,
+        Format::Cmake => arch::cuda(machine, render::cmake)?,
+        Format::Torch => arch::cuda(machine, render::torch)?,
+        Format::Bazel => arch::rules_cuda(machine)?,
+        Format::Hip => arch::hip(machine)?,
     };
-    losses.iter().filter(|_| machine.settings.log != Log::Quiet).for_each(report::notice);
-    report::print(list + "\n")
-}
-
-fn cuda(machine: &Machine, render: fn(&[Target]) -> String, is_for_bazel: bool) -> Result<(String, Vec<String>)> {
-    let (toolkit, _) = discover::cuda::choose(machine)?;
-    let facts = TargetFacts::gather(machine, &toolkit.capabilities(machine)?)?;
-    let fitted = if is_for_bazel { facts.chosen_for_bazel()? } else { facts.chosen(Request::Native)? };
-    Ok((render(&fitted.targets), fitted.losses))
+    if machine.settings.log != Log::Quiet {
+        list.notices.iter().for_each(report::notice);
+    }
+    report::print(list.text + "\n")
 }

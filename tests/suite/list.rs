@@ -27,3 +27,14 @@ fn it_marks_the_chosen_and_says_why_others_were_passed_over() {
     let with_gcc15 = json["compatibility"].as_array().unwrap().iter().filter(|pair| pair["host_compiler"] == gcc15());
     assert_eq!(with_gcc15.map(|pair| pair["result"].as_str().unwrap()).collect::<Vec<_>>(), ["fails", "works"]);
 }
+
+#[test]
+fn each_host_compiler_before_the_chosen_has_its_own_reason() {
+    let lab = Lab::with("cu129").isolated().var("CUDAHOSTCXX", "/gone/g++");
+    lab.ok(&format!("rm usr-bin/*++; ln -s {} bin/g++", gcc15()));
+    let json = lab.json("gpushim list --json");
+    let rows = json["host_compilers"].as_array().unwrap();
+    assert_eq!(rows.iter().position(|row| row["chosen"] == true), Some(2), "{rows:#?}");
+    assert_eq!(rows[0]["reason"], "not found");
+    assert_has(rows[1]["reason"].as_str().unwrap(), &["unsupported GNU version"]);
+}

@@ -1,1 +1,0 @@
-//! Everything that the searches find, and what is chosen.
