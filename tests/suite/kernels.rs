@@ -20,9 +20,8 @@ fn each_kernel_holds_exactly_the_targets_and_its_host_side_runs() {
 
     // The mock driver computes saxpy alone, so the check must pass that and catch the others.
     lab.ok("mkdir driver; gcc -shared -fPIC driver.c -o driver/libcuda.so.1");
-    let mocked = lab
-        .fails("LD_LIBRARY_PATH=driver GPUSHIM_NVCC=/gone gpushim selftest --prebuilt out", &["self-test failed"])
-        .out;
+    let with_mock_driver = "LD_LIBRARY_PATH=driver GPUSHIM_NVCC=/gone gpushim selftest --prebuilt out";
+    let mocked = lab.fails(with_mock_driver, &["self-test failed"]).out;
     assert_has(
         &mocked,
         &[
@@ -38,4 +37,16 @@ fn the_kernels_build_with_the_oldest_and_newest_toolkits() {
     for toolkit in ["cu124", "wheel13"] {
         assert_has(&Lab::with(toolkit).prints("gpushim selftest"), &["10 passed, 0 failed"]);
     }
+}
+
+#[test]
+fn keep_refuses_a_directory_that_holds_anything_however_it_is_named() {
+    let lab = Lab::with("cu129");
+    lab.write("work/saxpy.cu", "mine");
+    lab.ok(r"ln -s work link; mkdir odd; touch odd/$'\xff'");
+    for dir in ["work", "link", "work/new/..", "odd"] {
+        lab.fails(&format!("gpushim selftest --keep {dir}"), &["is not empty"]);
+    }
+    lab.fails("gpushim selftest --keep work/saxpy.cu", &["cannot create work/saxpy.cu"]);
+    assert_eq!(lab.prints("cat work/saxpy.cu"), "mine");
 }

@@ -1,13 +1,16 @@
-//! The programs of `kernels/`, embedded, with CPU references of their own.
+//! The programs of `kernels/`, embedded in the executable, and the results that they should give.
+
+use std::io::Write;
 
 use camino::Utf8Path;
 
-use crate::base::error::{ErrorContext, Result};
+use crate::base::error::Result;
 
 macro_rules! embed {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../kernels/", $name)))),*] };
 }
 
+/// Each file's name and text.
 const FILES: &[(&str, &str)] = embed!(
     "check.h",
     "distance.cu",
@@ -20,61 +23,108 @@ const FILES: &[(&str, &str)] = embed!(
     "square.h"
 );
 
+/// Threads in a block, as in `kernels/`.
 pub const BLOCK_SIZE: u32 = 256;
+/// The scalar that every kernel is given. Only saxpy uses it.
 pub const ALPHA: f32 = 2.0;
 
+/// Neither size is a multiple of the block size, so the kernels' bounds checks are tested too.
+const VECTOR_LENGTH: usize = 1000;
+const MATRIX_SIDE: usize = 41;
+
+/// Computes on the CPU what a kernel should write.
+type Reference = fn(n: usize, x: &[f32], y: &[f32]) -> Vec<f32>;
+
+/// Every kernel has the parameters `(n, alpha, x, y, out)`.
 pub struct Kernel {
+    /// The name of the kernel's function, and of its program.
     pub name: &'static str,
     pub sources: &'static [&'static str],
+    /// The length of the vectors, or the side of the square matrices.
     pub n: usize,
+    /// How many elements `x` and `y` each have.
     pub input_size: usize,
     pub blocks: u32,
-    pub reference: fn(n: usize, x: &[f32], y: &[f32]) -> Vec<f32>,
-}
-
-const fn over_vectors(
-    name: &'static str,
-    sources: &'static [&'static str],
-    reference: fn(usize, &[f32], &[f32]) -> Vec<f32>,
-) -> Kernel {
-    Kernel { name, sources, n: 1000, input_size: 1000, blocks: 4, reference }
+    pub reference: Reference,
 }
 
 pub const KERNELS: [Kernel; 5] = [
-    over_vectors("saxpy", &["saxpy.cu"], |_, x, y| x.iter().zip(y).map(|(x, y)| ALPHA * x + y).collect()),
-    over_vectors("reduction", &["reduction.cu"], |_, x, y| vec![x.iter().zip(y).map(|(x, y)| x * y).sum()]),
-    Kernel {
-        name: "matmul",
-        sources: &["matmul.cu"],
-        n: 41,
-        input_size: 41 * 41,
-        blocks: 9,
-        reference: |n, x, y| (0..n * n).map(|i| (0..n).map(|k| x[i / n * n + k] * y[k * n + i % n]).sum()).collect(),
-    },
-    Kernel {
-        name: "scan",
-        sources: &["scan.cu"],
-        n: 41,
-        input_size: 41 * 41,
-        blocks: 1,
-        reference: |n, x, _| (0..n * n).map(|i| x[i / n * n..=i].iter().sum()).collect(),
-    },
-    over_vectors("distance", &["distance.cu", "square.cu"], |_, x, y| {
-        x.iter().zip(y).map(|(x, y)| (x - y).powi(2)).collect()
-    }),
+    Kernel::on_vectors("saxpy", &["saxpy.cu"], saxpy),
+    Kernel::on_vectors("reduction", &["reduction.cu"], dot_product),
+    Kernel::on_matrices("matmul", &["matmul.cu"], 9, matrix_product),
+    Kernel::on_matrices("scan", &["scan.cu"], 1, running_sums_of_rows),
+    Kernel::on_vectors("distance", &["distance.cu", "square.cu"], squared_differences),
 ];
 
 impl Kernel {
-    /// Small whole numbers, so that every sum is exact in any order.
+    const fn on_vectors(name: &'static str, sources: &'static [&'static str], reference: Reference) -> Self {
+        Self { name, sources, n: VECTOR_LENGTH, input_size: VECTOR_LENGTH, blocks: 4, reference }
+    }
+
+    const fn on_matrices(
+        name: &'static str,
+        sources: &'static [&'static str],
+        blocks: u32,
+        reference: Reference,
+    ) -> Self {
+        Self { name, sources, n: MATRIX_SIDE, input_size: MATRIX_SIDE * MATRIX_SIDE, blocks, reference }
+    }
+
+    /// `x` and `y`. They hold small whole numbers, so that every sum is exact in any order.
     pub fn inputs(&self) -> [Vec<f32>; 2] {
         [7, 5].map(|period| (0..self.input_size).map(|i| (i % period) as f32).collect())
     }
+
+    /// A kernel with several sources calls a device function in another file.
+    pub fn needs_device_link(&self) -> bool {
+        self.sources.len() > 1
+    }
+
+    pub fn image_name(&self) -> String {
+        format!("{}.fatbin", self.name)
+    }
 }
 
+fn saxpy(_n: usize, x: &[f32], y: &[f32]) -> Vec<f32> {
+    x.iter().zip(y).map(|(x, y)| ALPHA * x + y).collect()
+}
+
+fn dot_product(_n: usize, x: &[f32], y: &[f32]) -> Vec<f32> {
+    vec![x.iter().zip(y).map(|(x, y)| x * y).sum()]
+}
+
+fn matrix_product(n: usize, x: &[f32], y: &[f32]) -> Vec<f32> {
+    let mut product = Vec::new();
+    for row in 0..n {
+        for column in 0..n {
+            product.push((0..n).map(|k| x[row * n + k] * y[k * n + column]).sum());
+        }
+    }
+    product
+}
+
+fn running_sums_of_rows(n: usize, x: &[f32], _y: &[f32]) -> Vec<f32> {
+    let mut sums = Vec::new();
+    for row in x.chunks(n) {
+        let mut sum = 0.0;
+        for element in row {
+            sum += element;
+            sums.push(sum);
+        }
+    }
+    sums
+}
+
+fn squared_differences(_n: usize, x: &[f32], y: &[f32]) -> Vec<f32> {
+    x.iter().zip(y).map(|(x, y)| (x - y).powi(2)).collect()
+}
+
+/// Writes every kernel's sources into `dir`. A file that is already there is an error, and is left as it is.
 pub fn write_sources(dir: &Utf8Path) -> Result<()> {
-    FILES.iter().try_for_each(|(name, text)| {
-        std::fs::write(dir.join(name), text).context(format_args!("write {name} in {dir}"))
-    })
+    for (name, text) in FILES {
+        fs_err::File::create_new(dir.join(name))?.write_all(text.as_bytes())?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
