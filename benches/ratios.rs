@@ -10,18 +10,47 @@ use std::time::Instant;
 
 use support::*;
 
-const NINE: &str = "75 80 86 87 89 90 100 103 120";
+const NINE_TARGETS: [u32; 9] = [75, 80, 86, 87, 89, 90, 100, 103, 120];
+
+/// An nvcc that is the real one to gpushim's probes, and otherwise exits at once, so that only the shim is timed.
+const INSTANT_NVCC: &str = r#"
+#include <stdlib.h>
+#include <unistd.h>
+int main(int argc, char** argv) {
+    if (getenv("GPUSHIM_PROBING")) {
+        argv[0] = NVCC;
+        execv(NVCC, argv);
+    }
+}"#;
+
+/// Runs a command and prints its peak memory in MiB. A child's peak starts at the size of its parent, so the parent
+/// has to be as small as this.
+const PEAK_MEMORY: &str = r#"
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int argc, char** argv) {
+    struct rusage usage;
+    if (fork() == 0) execvp(argv[1], argv + 1);
+    wait3(0, 0, &usage);
+    printf("%.1f", usage.ru_maxrss / 1024.0);
+}"#;
 
 fn main() {
     let parts: [(&str, fn()); 5] =
         [("overhead", overhead), ("cold", cold), ("threads", threads), ("caches", caches), ("commands", commands)];
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-'));
     println!("{} cores, CUDA 13.2; medians of alternating runs", std::thread::available_parallelism().unwrap());
-    parts.iter().filter(|(name, _)| wanted.as_ref().is_none_or(|wanted| wanted == name)).for_each(|(_, part)| part());
+    for (name, measure) in parts {
+        if wanted.is_none() || wanted.as_deref() == Some(name) {
+            measure();
+        }
+    }
 }
 
-/// The median seconds of each command. They take turns, so that drift falls on all alike.
-fn race<const N: usize>(rounds: usize, mut commands: [Command; N]) -> [f64; N] {
+/// The median time of each command, in seconds. They take turns, so that a change in the machine's load affects all.
+fn median_times<const N: usize>(rounds: usize, mut commands: [Command; N]) -> [f64; N] {
     let mut times = [const { Vec::new() }; N];
     for _ in 0..rounds {
         for (command, times) in commands.iter_mut().zip(&mut times) {
@@ -36,10 +65,11 @@ fn race<const N: usize>(rounds: usize, mut commands: [Command; N]) -> [f64; N] {
     })
 }
 
-fn row(what: &str, [over, under]: [f64; 2]) {
+fn print_ratio(what: &str, [over, under]: [f64; 2]) {
     println!("{what:62} {:7.2}x  ({:.2} ms / {:.2} ms)", over / under, over * 1e3, under * 1e3);
 }
 
+/// A command that starts with no shell and no search of PATH, which would be timed with it.
 fn command(lab: &Lab, line: &str) -> Command {
     let mut words = line.split_whitespace();
     let mut command = lab.command(lab.prints(&format!("command -v {}", words.next().unwrap())));
@@ -54,90 +84,95 @@ fn shell(lab: &Lab, script: &str) -> Command {
 }
 
 fn nine_targets() -> String {
-    NINE.split(' ').map(|arch| format!(" -gencode arch=compute_{arch},code=sm_{arch}")).collect()
+    NINE_TARGETS.map(|arch| format!("-gencode arch=compute_{arch},code=sm_{arch}")).join(" ")
 }
 
+/// A compile's arguments, filled up to `count` with the kinds of flags that large builds have.
+fn arguments(count: usize) -> String {
+    let mut words = Vec::from(["-arch=sm_89", "-c", "kernel.cu", "-o", "kernel.o"].map(String::from));
+    for n in words.len()..count {
+        words.push(match n % 4 {
+            0 => format!("-I/some/include/dir{n}"),
+            1 => format!("-DMACRO_{n}=1"),
+            2 => format!("-Wno-thing{n}"),
+            _ => "-Xcompiler=-fPIC".into(),
+        });
+    }
+    words.join(" ")
+}
+
+/// The time and memory that the shim itself takes when its cache is warm.
 fn overhead() {
     let lab = Lab::with("cu132").gpus("8.9");
-    // It is the real nvcc to gpushim's probes, and otherwise exits at once.
-    let source = "#include <stdlib.h>\n#include <unistd.h>\nint main(int n, char** v) { if (getenv(\"GPUSHIM_PROBING\")) execv(v[0] = NVCC, v); }";
-    lab.write("quick.c", source);
-    lab.ok("gcc quick.c -DNVCC=\\\"$CUDA/bin/nvcc\\\" -o bin/nvcc");
+    lab.write("instant.c", INSTANT_NVCC);
+    lab.ok(r#"gcc instant.c -DNVCC=\"$CUDA/bin/nvcc\" -o bin/nvcc"#);
     lab.script("wrapper", &format!("exec {}/bin/nvcc \"$@\"", lab.home()));
-    let line = |count: usize| {
-        let flag = |n: usize| {
-            [
-                format!("-I/some/include/dir{n}"),
-                format!("-DMACRO_{n}=1"),
-                format!("-Wno-thing{n}"),
-                "-Xcompiler=-fPIC".into(),
-            ][n % 4]
-                .clone()
-        };
-        format!("-arch=sm_89 -c kernel.cu -o kernel.o {}", (5..count).map(flag).collect::<Vec<_>>().join(" "))
-    };
-    let pair = |count| {
-        lab.ok("nvcc -c kernel.cu");
-        race(301, ["nvcc", "wrapper"].map(|program| command(&lab, &format!("{program} {}", line(count)))))
-    };
-    row("warm call / sh wrapper, 126 arguments", pair(126));
-    let times = race(101, [10, 1250, 5000].map(|count| command(&lab, &format!("nvcc {}", line(count)))));
-    row("cost of 1,000 arguments at 5,000 / at 1,250", [(times[2] - times[0]) / 4.99, (times[1] - times[0]) / 1.24]);
+    lab.ok("nvcc -c kernel.cu");
+    let compile = |program: &str, count: usize| command(&lab, &format!("{program} {}", arguments(count)));
+
+    let shim_and_wrapper = median_times(301, [compile("nvcc", 126), compile("wrapper", 126)]);
+    print_ratio("warm call / sh wrapper, 126 arguments", shim_and_wrapper);
+
+    // If the cost grows in line with the number of arguments, this ratio is 1.
+    let [at_10, at_1250, at_5000] = median_times(101, [10, 1250, 5000].map(|count| compile("nvcc", count)));
+    let per_thousand = |time: f64, count: f64| (time - at_10) / (count - 10.0) * 1000.0;
+    let costs = [per_thousand(at_5000, 5000.0), per_thousand(at_1250, 1250.0)];
+    print_ratio("cost of 1,000 arguments at 5,000 / at 1,250", costs);
+
+    lab.write("peak.c", PEAK_MEMORY);
+    lab.ok("gcc peak.c -o peak");
     for count in [126, 5000] {
-        // A child's peak starts at its parent's size, so the parent is a tiny program.
-        lab.write("peak.c", "#include <stdio.h>\n#include <sys/resource.h>\n#include <sys/wait.h>\n#include <unistd.h>\n\
-            int main(int n, char** v) { struct rusage r; if (!fork()) execvp(v[1], v + 1); wait3(0, 0, &r); printf(\"%.1f\", r.ru_maxrss / 1024.0); }");
-        println!(
-            "peak memory, {count} arguments: {} MiB",
-            lab.prints(&format!("gcc peak.c -o peak; ./peak nvcc {}", line(count)))
-        );
+        let peak = lab.prints(&format!("./peak nvcc {}", arguments(count)));
+        println!("peak memory, {count} arguments: {peak} MiB");
     }
 }
 
+/// What the probes cost when the cache is empty.
 fn cold() {
     let lab = Lab::with("cu132").cold();
-    let [cold, warm] = race(7, [shell(&lab, "rm -rf .cache; nvcc -c kernel.cu"), shell(&lab, "nvcc -c kernel.cu")]);
-    row("what a cold first call adds / a small compile", [cold - warm, warm]);
+    let scripts = ["rm -rf .cache; nvcc -c kernel.cu", "nvcc -c kernel.cu"];
+    let [cold, warm] = median_times(7, scripts.map(|script| shell(&lab, script)));
+    print_ratio("what a cold first call adds / a small compile", [cold - warm, warm]);
 }
 
+/// What threads gain on idle cores, and what they cost when make keeps every core busy.
 fn threads() {
     let lab = Lab::with("cu132").gpus("8.9");
     let compile = format!("nvcc {} -c program.cu", nine_targets());
     lab.ok("nvcc -c kernel.cu");
-    let [bare, shim, forced] = race(
-        3,
-        [format!("$CUDA/bin/{compile}"), compile.clone(), format!("GPUSHIM_FORCE_ARCH=native {compile}")]
-            .map(|script| shell(&lab, &script)),
-    );
-    row("nine targets: bare nvcc / gpushim", [bare, shim]);
-    row("nine targets: bare nvcc / GPUSHIM_FORCE_ARCH=native", [bare, forced]);
+    let scripts = [format!("$CUDA/bin/{compile}"), compile.clone(), format!("GPUSHIM_FORCE_ARCH=native {compile}")];
+    let [bare, shim, forced] = median_times(3, scripts.map(|script| shell(&lab, &script)));
+    print_ratio("nine targets: bare nvcc / gpushim", [bare, shim]);
+    print_ratio("nine targets: bare nvcc / GPUSHIM_FORCE_ARCH=native", [bare, forced]);
+
     let targets = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90";
     lab.write("Makefile", format!("all: $(addsuffix .o,1 2 3 4 5 6)\n%.o:\n\t+$(NVCC) {targets} -c kernel.cu -o $@\n"));
-    row(
-        "saturated make -j: gpushim / bare nvcc",
-        race(5, ["nvcc", "$CUDA/bin/nvcc"].map(|nvcc| shell(&lab, &format!("make -rB -j$(nproc) NVCC={nvcc}")))),
-    );
+    let builds = ["nvcc", "$CUDA/bin/nvcc"].map(|nvcc| shell(&lab, &format!("make -rB -j$(nproc) NVCC={nvcc}")));
+    print_ratio("saturated make -j: gpushim / bare nvcc", median_times(5, builds));
 }
 
+/// What a hit in a compiler cache saves.
 fn caches() {
     let lab = Lab::with("cu132").tools("ccache sccache");
     let socket = format!("{}/sccache.sock", lab.home());
     let lab = lab.var("SCCACHE_SERVER_UDS", socket);
     let compile = format!("nvcc {} -c program.cu -o program.o", nine_targets());
-    let [bare] = race(1, [command(&lab, &format!("{}/bin/{compile}", toolkit("cu132")))]);
+    let [bare] = median_times(1, [command(&lab, &format!("{}/bin/{compile}", toolkit("cu132")))]);
     for launcher in ["ccache", "sccache"] {
         lab.ok(&format!("GPUSHIM_LAUNCHER={launcher} {compile}"));
         let mut hit = command(&lab, &compile);
         hit.env("GPUSHIM_LAUNCHER", launcher);
-        row(&format!("nine targets: bare nvcc / a hit in {launcher}"), [bare, race(9, [hit])[0]]);
+        let [cached] = median_times(9, [hit]);
+        print_ratio(&format!("nine targets: bare nvcc / a hit in {launcher}"), [bare, cached]);
     }
     lab.ok("sccache --stop-server");
 }
 
+/// The commands that a user waits for.
 fn commands() {
     let lab = Lab::with("cu132");
     lab.ok("gpushim env; gpushim doctor");
-    let [install, env, doctor] = race(
+    let [install, env, doctor] = median_times(
         21,
         [
             shell(&lab, "rm -rf root; gpushim install root"),

@@ -1,5 +1,9 @@
 //! `gpushim completions` and `gpushim man`.
 
+use std::io::Write;
+
+use clap_mangen::Man;
+
 use crate::base::error::{ErrorContext, Result};
 use crate::base::report;
 
@@ -16,33 +20,30 @@ pub fn script(args: Args, mut command: clap::Command) -> Result<()> {
     report::print(script)
 }
 
-/// One page, with a section for each command's own options.
+/// One page, with a section for each subcommand.
 pub fn manual(command: clap::Command) -> Result<()> {
-    let mut command = command.disable_help_subcommand(true);
+    report::print(manual_page(command.disable_help_subcommand(true)).context("write the manual page")?)
+}
+
+fn manual_page(mut command: clap::Command) -> std::io::Result<Vec<u8>> {
     command.build();
     let mut page = Vec::new();
-    let render = |page: &mut Vec<u8>| {
-        let man = clap_mangen::Man::new(command.clone());
-        man.render_title(page)?;
-        man.render_name_section(page)?;
-        man.render_synopsis_section(page)?;
-        man.render_options_section(page)?;
-        for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
-            let (man, mut section) = (clap_mangen::Man::new(subcommand.clone()), Vec::new());
-            man.render_synopsis_section(&mut section)?;
-            man.render_description_section(&mut section)?;
-            man.render_options_section(&mut section)?;
-            let body =
-                bstr::ByteSlice::lines(&section[..]).map(|line| if line.starts_with(b".SH") { b".PP" } else { line });
-            page.extend(
-                format!(".SH \"GPUSHIM {}\"\n", subcommand.get_name().to_uppercase())
-                    .bytes()
-                    .chain(bstr::join("\n", body))
-                    .chain([b'\n']),
-            );
+    let man = Man::new(command.clone());
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    man.render_synopsis_section(&mut page)?;
+    man.render_options_section(&mut page)?;
+    for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
+        let mut section = Vec::new();
+        let man = Man::new(subcommand.clone());
+        man.render_synopsis_section(&mut section)?;
+        man.render_description_section(&mut section)?;
+        man.render_options_section(&mut section)?;
+        writeln!(page, ".SH \"GPUSHIM {}\"", subcommand.get_name().to_uppercase())?;
+        // The subcommand's own headings (`.SH`) become paragraph breaks (`.PP`) within its section.
+        for line in String::from_utf8_lossy(&section).lines() {
+            writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
         }
-        std::io::Result::Ok(())
-    };
-    render(&mut page).context("write the manual page")?;
-    report::print(page)
+    }
+    Ok(page)
 }

@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::base::error::Result;
 use crate::base::report;
-use crate::commands::doctor::{self, Finding, Severity};
+use crate::commands::doctor::{self, Finding, Report, Severity};
 use crate::model::compiler::Compiler;
 use crate::toolkit::Machine;
 
@@ -24,40 +24,29 @@ pub struct Args {
 
 pub fn run(machine: &Machine, args: Args) -> Result<ExitCode> {
     if args.macros {
-        return super::compile::run(
-            Compiler::Nvcc,
-            &["-Xcompiler", "-dM", "-E", "-x", "cu", "/dev/null"].map(Into::into),
-            false,
-        );
+        let arguments = ["-Xcompiler", "-dM", "-E", "-x", "cu", "/dev/null"].map(Into::into);
+        return super::compile::run(Compiler::Nvcc, &arguments, false);
     }
-    let report = doctor::examine(machine)?;
-    let is_broken = report.findings.iter().any(|finding| finding.severity == Severity::Error);
+    let Report { summary, findings } = doctor::examine(machine)?;
+    let is_broken = findings.iter().any(|finding| finding.severity == Severity::Error);
     if args.json {
-        report::print_json(
-            &serde_json::json!({"ok": !is_broken, "summary": report.summary, "findings": report.findings}),
-        )?;
+        report::print_json(&serde_json::json!({"ok": !is_broken, "summary": summary, "findings": findings}))?;
     } else {
+        let paragraphs: String = findings.iter().map(paragraph).collect();
         let verdict = if is_broken { "Something is broken." } else { "Nothing is broken." };
-        let text = format!(
-            "{}\n{}\n{verdict}\n",
-            report.summary.join("\n"),
-            report.findings.iter().map(paragraph).collect::<String>()
-        );
         // anstream takes the colours out for anything but a terminal.
-        let _ = anstream::stdout().write_all(text.as_bytes());
+        let _ = writeln!(anstream::stdout(), "{}\n{paragraphs}\n{verdict}", summary.join("\n"));
     }
     Ok(if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn paragraph(finding: &Finding) -> String {
-    let (word, colour) = match finding.severity {
+fn paragraph(Finding { code, severity, cause, fix }: &Finding) -> String {
+    let (word, colour) = match severity {
         Severity::Error => ("error", AnsiColor::Red),
         Severity::Warning => ("warning", AnsiColor::Yellow),
         Severity::Note => ("note", AnsiColor::Cyan),
     };
-    let (label, command) = (colour.on_default().bold(), Style::new().bold());
-    format!(
-        "\n{label}{word}[{}]{label:#}: {}\n  fix: {command}{}{command:#}\n",
-        finding.code, finding.cause, finding.fix
-    )
+    // `{style}` switches a style on, and `{style:#}` switches it off.
+    let (label, bold) = (colour.on_default().bold(), Style::new().bold());
+    format!("\n{label}{word}[{code}]{label:#}: {cause}\n  fix: {bold}{fix}{bold:#}\n")
 }

@@ -1,10 +1,12 @@
 //! `gpushim explain`.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::{report, text};
 use crate::model::compiler::Compiler;
+use crate::run::compile;
 use crate::toolkit::Machine;
 
 /// Show the command that would run, and each change with its rule and reason
@@ -19,11 +21,12 @@ pub struct Args {
 }
 
 pub fn run(machine: &Machine, args: Args) -> Result<()> {
-    let name = std::path::Path::new(&args.command[0]).file_name().unwrap_or_default();
-    let compiler = Compiler::named(name).ok_or_else(|| {
-        Error::new(format!("`{}` is not a compiler that gpushim stands in for", name.display()))
-            .fix(format!("start the command with {}", text::join(Compiler::ALL.map(Compiler::name), " or ")))
-    })?;
-    let (plan, _) = crate::run::compile::prepare(machine, compiler, &args.command[1..])?;
+    let name = Path::new(&args.command[0]).file_name().unwrap_or_default();
+    let Some(compiler) = Compiler::named(name) else {
+        let cause = format!("`{}` is not a compiler that gpushim stands in for", name.display());
+        let known = text::join(Compiler::ALL.map(Compiler::name), " or ");
+        return Err(Error::invalid_input(cause).fix(format!("start the command with {known}")));
+    };
+    let (plan, _) = compile::prepare(machine, compiler, &args.command[1..])?;
     if args.json { report::print_json(&plan.json()) } else { report::print(plan.explanation()) }
 }

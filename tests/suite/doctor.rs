@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+/// Runs the script `before`, then doctor in the same shell, and returns what it found.
 fn findings(lab: &Lab, before: &str) -> Vec<serde_json::Value> {
     let output = lab.run(&format!("{before}\ngpushim doctor --json >report.json"));
     let report: serde_json::Value =
@@ -14,10 +15,10 @@ fn findings(lab: &Lab, before: &str) -> Vec<serde_json::Value> {
 #[track_caller]
 fn sees(lab: &Lab, broken: &str, code: &str) -> String {
     let found = findings(lab, broken);
-    found.iter().find(|finding| finding["code"] == code).unwrap_or_else(|| panic!("no {code} in {found:#?}"))["fix"]
-        .as_str()
-        .unwrap()
-        .into()
+    let Some(finding) = found.iter().find(|finding| finding["code"] == code) else {
+        panic!("no {code} in {found:#?}");
+    };
+    finding["fix"].as_str().unwrap().into()
 }
 
 #[track_caller]
@@ -26,6 +27,7 @@ fn is_gone(lab: &Lab, script: &str, code: &str) {
     assert!(found.iter().all(|finding| finding["code"] != code), "{found:#?}");
 }
 
+/// The script `broken` brings on the finding, and running its fix afterwards makes it go away.
 #[track_caller]
 fn mends(lab: &Lab, broken: &str, code: &str) {
     is_gone(lab, &format!("{broken}\n{}", sees(lab, broken, code)), code);
@@ -96,14 +98,17 @@ fn the_driver() {
     lab.write("system/etc/os-release", "ID=ubuntu\n");
     assert_eq!(sees(&lab, "", "driver-missing"), "sudo ubuntu-drivers install && sudo reboot");
     let lab = lab.gpus("8.6");
-    ["driver-missing", "driver-failing"].iter().for_each(|code| is_gone(&lab, "", code));
+    is_gone(&lab, "", "driver-missing");
+    is_gone(&lab, "", "driver-failing");
 }
 
 #[test]
 fn a_toolkit_that_does_not_suit_the_gpu_or_driver() {
     mends_by_switching(&Lab::with("cu132").gpus("6.1"), "", "gpu-too-old", "cu129");
     mends_by_switching(&Lab::with("cu124").gpus("12.0"), "", "gpu-too-new", "cu129");
-    let old_driver = "mkdir -p driver; [ -e driver/libcuda.so.1 ] || gcc -shared driver.c -o driver/libcuda.so.1; export LD_LIBRARY_PATH=driver";
+    let old_driver = "mkdir -p driver
+        [ -e driver/libcuda.so.1 ] || gcc -shared driver.c -o driver/libcuda.so.1
+        export LD_LIBRARY_PATH=driver";
     mends_by_switching(&Lab::with("cu132"), old_driver, "driver-too-old", "cu124");
     mends_by_switching(&Lab::with("cu129"), old_driver, "driver-older", "cu124");
 }
@@ -111,10 +116,18 @@ fn a_toolkit_that_does_not_suit_the_gpu_or_driver() {
 #[test]
 fn wheels_that_do_not_match_or_lack_cccl() {
     let lab = Lab::bare().var("VIRTUAL_ENV", "venv").networked();
-    lab.ok(&format!("cp -al {} venv || cp -a {0} venv; cd venv/lib/*/site-packages; rm -r nvidia_cuda_cccl* nvidia/cu13/include/{{cccl,nv}}", toolchain("wheel13")));
+    lab.ok(&format!(
+        "cp -al {} venv || cp -a {0} venv
+         cd venv/lib/*/site-packages
+         rm -r nvidia_cuda_cccl* nvidia/cu13/include/{{cccl,nv}}",
+        toolchain("wheel13")
+    ));
     mends(&lab, "", "cccl-missing");
-    lab.ok("cd venv/lib/*/site-packages; cp -r nvidia_cuda_crt-*.dist-info old; rm -r nvidia_cuda_crt-*; mv old nvidia_cuda_crt-13.0.48.dist-info
-        sed -i 's/^Version: .*/Version: 13.0.48/' nvidia_cuda_crt-*/METADATA; sed -i 's/crt-[0-9.]*dist/crt-13.0.48.dist/' nvidia_cuda_crt-*/RECORD");
+    // The files are hard links to the shared toolchain, so the record is copied before it gets an older version.
+    lab.ok("cd venv/lib/*/site-packages
+        cp -r nvidia_cuda_crt-*.dist-info old; rm -r nvidia_cuda_crt-*; mv old nvidia_cuda_crt-13.0.48.dist-info
+        sed -i 's/^Version: .*/Version: 13.0.48/' nvidia_cuda_crt-*/METADATA
+        sed -i 's/crt-[0-9.]*dist/crt-13.0.48.dist/' nvidia_cuda_crt-*/RECORD");
     mends(&lab, "", "wheel-mismatch");
     lab.ok("rm venv/lib/*/site-packages/nvidia/cu13/nvvm/bin/cicc");
     mends_by_switching(&lab, "", "toolkit-broken", "cu132");
@@ -141,7 +154,11 @@ fn frameworks_and_cudnn() {
         "cu129",
     );
     assert_eq!(sees(&lab, "", "cudnn-missing"), "gpushim setup cudnn");
-    lab.ok(&format!("cd {SITE}; mkdir -p nvidia_cudnn_cu12-9.1.0.70.dist-info nvidia/cudnn/{{include,lib}}; touch nvidia/cudnn/{{include/cudnn.h,lib/libcudnn.so.9}}"));
+    lab.ok(&format!(
+        "cd {SITE}
+         mkdir -p nvidia_cudnn_cu12-9.1.0.70.dist-info nvidia/cudnn/{{include,lib}}
+         touch nvidia/cudnn/{{include/cudnn.h,lib/libcudnn.so.9}}"
+    ));
     lab.fake_pip();
     mends(&lab, "", "cudnn-major");
     is_gone(&lab, "unset VIRTUAL_ENV", "cudnn-missing");
@@ -168,7 +185,8 @@ fn rocm_debian() {
     lab.write(topology, "?");
     sees(&lab, "", "amd-topology");
     lab.write(topology, "gfx_target_version 100307\n");
-    ["amd-driver-missing", "amd-topology"].iter().for_each(|code| is_gone(&lab, "", code));
+    is_gone(&lab, "", "amd-driver-missing");
+    is_gone(&lab, "", "amd-topology");
     mends(&lab, "", "amd-gpu-unsupported");
     lab.write(&format!("{SITE}/torch/version.py"), "hip = '6.2.41133-dd7f95766'\n");
     assert_has(&sees(&lab, "export VIRTUAL_ENV=venv", "framework-hip"), &["/opt/rocm-6.2*"]);
@@ -179,7 +197,9 @@ fn rocm_debian() {
     for (code, install) in [
         (
             "no-rocm",
-            "mkdir -p $R/{bin,include/hip,llvm/bin,lib}; touch $R/{include/hip/hip_runtime.h,lib/libamdhip64.so}; cp /bin/true $R/llvm/bin/clang++",
+            "mkdir -p $R/{bin,include/hip,llvm/bin,lib}
+             touch $R/{include/hip/hip_runtime.h,lib/libamdhip64.so}
+             cp /bin/true $R/llvm/bin/clang++",
         ),
         ("rocm-broken", &wrap("-nostdinc++")),
         ("rocm-cxx-headers", &wrap("")),

@@ -7,13 +7,15 @@ use crate::support::*;
 /// The names in the first column of a page's tables.
 fn documented(page: &str) -> BTreeSet<String> {
     let text = std::fs::read_to_string(format!("{REPO}/docs/{page}")).unwrap();
-    text.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split('`').next()?.into())).collect()
+    let rows = text.lines().filter_map(|line| line.strip_prefix("| `"));
+    rows.map(|row| row.split('`').next().unwrap().into()).collect()
 }
 
 /// The names that an error message offers.
 fn offered(script: &str) -> BTreeSet<String> {
     let said = Lab::bare().fails(script, &[]).err;
-    said.trim().rsplit_once(": ").unwrap().1.split(", ").map(Into::into).collect()
+    let (_, names) = said.trim().rsplit_once(": ").unwrap();
+    names.split(", ").map(Into::into).collect()
 }
 
 #[test]
@@ -29,6 +31,7 @@ fn every_setting() {
 #[test]
 fn every_finding_is_documented_and_tested() {
     let lab = Lab::bare();
+    // A finding's code is the first string in a call of `report.add`.
     let codes =
         lab.prints(r#"cat $REPO/src/commands/doctor/*.rs | tr -d ' \n' | grep -oP 'report\.add\([^"]*"\K[a-z-]+'"#);
     assert_eq!(documented("doctor.md"), codes.lines().map(Into::into).collect());

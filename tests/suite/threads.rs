@@ -9,7 +9,13 @@ const THREE: &str =
 fn machine() -> Lab {
     let lab = Lab::with("cu132").var("GPUSHIM_SYSTEM_ROOT", "system").var("THREE", THREE);
     lab.write("system/dev/full", "");
-    lab.script("nvcc", "[ -z \"$GPUSHIM_PROBING\" ] || exec $CUDA/bin/nvcc \"$@\"\necho \"$*\" | sed -n 's/.*--threads \\([0-9]*\\).*/\\1/p;t;s/.*/1/p'; eval \"$THEN\"");
+    lab.script(
+        "nvcc",
+        r#"[ -z "$GPUSHIM_PROBING" ] || exec $CUDA/bin/nvcc "$@"
+           threads=$(echo "$*" | sed -n 's/.*--threads \([0-9]*\).*/\1/p')
+           echo "${threads:-1}"
+           eval "$THEN""#,
+    );
     lab
 }
 
@@ -46,22 +52,42 @@ fn memory_limits_count() {
 #[test]
 fn other_compiles_hold_their_cores_until_they_end() {
     let lab = machine();
-    let script = "for n in $(seq 2 $(nproc)); do THEN='exec sleep 600' nvcc -c kernel.cu >busy$n & until [ -s busy$n ]; do sleep 0.02; done; done
-        nvcc $THREE -c kernel.cu; jobs -p | xargs -r kill; wait; nvcc $THREE -c kernel.cu";
+    let script = "
+        # Compiles that do not end take every core but one.
+        for n in $(seq 2 $(nproc)); do
+            THEN='exec sleep 600' nvcc -c kernel.cu >busy$n &
+            until [ -s busy$n ]; do sleep 0.02; done
+        done
+        nvcc $THREE -c kernel.cu
+        jobs -p | xargs -r kill; wait
+        nvcc $THREE -c kernel.cu";
     assert_eq!(lab.prints(script), format!("1\n{}", cores_up_to(3)));
 }
 
 #[test]
 fn jobserver_tokens_are_taken_and_given_back() {
     let lab = machine();
-    lab.write("Makefile", "one:\n\t+@nvcc $(THREE) -c kernel.cu\ntwo: one\n\t+@nvcc $(THREE) -c kernel.cu\nclosed:\n\t@nvcc $(THREE) -c kernel.cu\n");
+    lab.write(
+        "Makefile",
+        "one:\n\t+@nvcc $(THREE) -c kernel.cu\n\
+         two: one\n\t+@nvcc $(THREE) -c kernel.cu\n\
+         closed:\n\t@nvcc $(THREE) -c kernel.cu\n",
+    );
     for make in ["make".into(), toolchain("tools") + "/bin/make"] {
         let output = lab.ok(&format!("{make} -j2 two; {make} -j1 one"));
         assert_eq!((output.out, output.err), (format!("{0}\n{0}\n1\n", cores_up_to(2)), "".into()));
     }
     let fifo = "mkfifo jobs; exec 7<>jobs; export MAKEFLAGS='-j2 --jobserver-auth=fifo:jobs'";
-    let script = "nvcc $THREE -c kernel.cu; printf + >&7; THEN='exit 3' nvcc $THREE -c kernel.cu >/dev/null || echo $?
-        THEN='exec sleep 600' nvcc $THREE -c kernel.cu >busy & until [ -s busy ]; do sleep 0.02; done; kill $!; wait $! || echo $?; read -rt 5 -n 1 -u 7 token; echo $token";
+    let script = "
+        # The jobserver has no token to spare.
+        nvcc $THREE -c kernel.cu
+        # It gets one, which has to come back from a compile that fails and from one that is killed.
+        printf + >&7
+        THEN='exit 3' nvcc $THREE -c kernel.cu >/dev/null || echo $?
+        THEN='exec sleep 600' nvcc $THREE -c kernel.cu >busy &
+        until [ -s busy ]; do sleep 0.02; done
+        kill $!; wait $! || echo $?
+        read -rt 5 -n 1 -u 7 token; echo $token";
     assert_eq!(lab.prints(&format!("{fifo}; {script}")), "1\n3\n143\n+");
 }
 
@@ -69,6 +95,12 @@ fn jobserver_tokens_are_taken_and_given_back() {
 fn threads_do_not_change_the_object_or_its_dependencies() {
     for toolkit in ["cu124", "cu132"] {
         let lab = Lab::with(toolkit).var("GPUSHIM_REPRODUCIBLE", "1");
-        lab.ok(&format!("for n in 1 3; do GPUSHIM_THREADS=$n nvcc {THREE} -MD -MF k.d -c kernel.cu -o k.o; cat k.o k.d >all$n; done; cmp all1 all3"));
+        lab.ok(&format!(
+            "for n in 1 3; do
+                 GPUSHIM_THREADS=$n nvcc {THREE} -MD -MF k.d -c kernel.cu -o k.o
+                 cat k.o k.d >all$n
+             done
+             cmp all1 all3"
+        ));
     }
 }

@@ -1,92 +1,125 @@
-//! Links, lists and compiler caches around the toolkit.
+//! Checks what surrounds the toolkit: symbolic links, compiler caches and gpushim's own settings.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Severity::{Error, Warning};
-use super::{Cuda, LOAD_ENVIRONMENT, Report, bad_setting};
-use crate::base::files;
-use crate::base::text::{self, itemized};
+use super::{Cuda, Report, Severity, bad_setting, fixes};
+use crate::base::{files, text};
 use crate::rewrite::facts::cuda_targets::TargetFacts;
 use crate::rewrite::rules;
-use crate::run::caches::SCCACHE_BUSTER;
-use crate::run::caches::{fingerprint, launcher};
+use crate::run::caches::{SCCACHE_BUSTER, fingerprint, launcher};
+use crate::settings::context::Context;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::programs;
 use crate::toolkit::root::FINGERPRINT;
 
+/// Links that installers make, and that are left behind when a toolkit is removed.
+const STANDARD_LINKS: [&str; 4] = ["usr/local/cuda", "opt/cuda", "opt/rocm", "usr/lib/cuda/nvvm/libdevice"];
+
+/// The variables through which a build can put ccache in front of the compiler.
+const LAUNCHER_VARIABLES: [&str; 5] =
+    ["CMAKE_CUDA_COMPILER_LAUNCHER", "CMAKE_HIP_COMPILER_LAUNCHER", "CUDACXX", "NVCC", "PYTORCH_NVCC"];
+
 pub fn examine(machine: &Machine, cuda: Option<&Cuda>, report: &mut Report) {
-    let settings = &machine.settings;
-    dangling_links(machine, cuda, report);
-    outer_caches(machine, report);
-    if let Err(error) = rules::check_disabled(settings) {
-        bad_setting(settings.disable.as_ref().map(|setting| &setting.origin), &error, report);
+    check_links(machine, cuda, report);
+    check_outer_ccache(&machine.context, report);
+    check_outer_sccache(machine, report);
+    check_settings(machine, report);
+    if let Some(cuda) = cuda {
+        check_target_lists(machine, cuda, report);
     }
-    if let Some(Err(error)) = settings.launcher.as_ref().map(|setting| launcher::find(machine, setting)) {
-        bad_setting(settings.launcher.as_ref().map(|setting| &setting.origin), &error, report);
+}
+
+fn check_links(machine: &Machine, cuda: Option<&Cuda>, report: &mut Report) {
+    let mut paths = Vec::from(STANDARD_LINKS.map(|path| machine.settings.system_path(path)));
+    for dir in machine.context.search_path("PATH") {
+        paths.extend([dir.join("nvcc"), dir.join("hipcc")]);
     }
-    if let Some(Ok(facts)) = cuda.map(|cuda| TargetFacts::gather(machine, &cuda.nvcc)) {
-        for list in [facts.default, facts.forced].into_iter().flatten() {
-            if let Err(error) = &list.requests {
-                bad_setting(Some(&list.origin), error, report);
-            }
+    if let Some(Cuda { toolkit, .. }) = cuda {
+        for dir in toolkit.lib_dirs() {
+            paths.extend(toolkit.libraries_in(&dir));
         }
     }
-}
-
-fn dangling_links(machine: &Machine, cuda: Option<&Cuda>, report: &mut Report) {
-    let standard = ["usr/local/cuda", "opt/cuda", "opt/rocm", "usr/lib/cuda/nvvm/libdevice"]
-        .map(|path| machine.settings.system_path(path));
-    let on_path =
-        machine.context.search_path("PATH").into_iter().flat_map(|dir| ["nvcc", "hipcc"].map(|name| dir.join(name)));
-    let libraries = cuda
-        .iter()
-        .flat_map(|cuda| cuda.toolkit.lib_dirs().into_iter().flat_map(|dir| cuda.toolkit.libraries_in(&dir)));
-    let dangling = text::unique(
-        standard.into_iter().chain(on_path).chain(libraries).filter(|path| path.is_symlink() && !path.exists()),
-    );
-    if !dangling.is_empty() {
-        let describe = |link: &Utf8PathBuf| format!("{link} -> {}", link.read_link_utf8().unwrap_or_default());
-        let needs_root = dangling.iter().any(|link| tempfile::tempfile_in(files::parent(link)).is_err());
-        let fix = text::shell_line(
-            needs_root.then_some("sudo").into_iter().chain(["rm"]).chain(dangling.iter().map(|link| link.as_str())),
-        );
-        report.add(
-            Warning,
-            "dangling-link",
-            format!("these links lead nowhere:{}", itemized(dangling.iter().map(describe))),
-            fix,
-        );
+    let dangling = text::unique(paths.into_iter().filter(|path| path.is_symlink() && !path.exists()));
+    if dangling.is_empty() {
+        return;
     }
+    let describe = |link: &Utf8PathBuf| format!("{link} -> {}", link.read_link_utf8().unwrap_or_default());
+    let cause = format!("these links lead nowhere:{}", text::itemized(dangling.iter().map(describe)));
+    report.add(Severity::Warning, "dangling-link", cause, fixes::remove_links(&dangling));
 }
 
-fn outer_caches(machine: &Machine, report: &mut Report) {
-    let context = &machine.context;
-    let actual = |name: &str| context.actual(name).unwrap_or_default().to_string_lossy();
-    let first_nvcc = actual("PATH").split(':').map(|dir| Utf8Path::new(dir).join("nvcc")).find(|nvcc| nvcc.exists());
-    let masquerade =
-        first_nvcc.filter(|nvcc| programs::is_compiler_cache(nvcc)).map(|nvcc| format!("{nvcc} is a link to it"));
-    let is_ccache = |name: &&str| actual(name).split([' ', ';']).any(|word| files::name(word.into()) == "ccache");
-    let variable = ["CMAKE_CUDA_COMPILER_LAUNCHER", "CMAKE_HIP_COMPILER_LAUNCHER", "CUDACXX", "NVCC", "PYTORCH_NVCC"]
-        .into_iter()
-        .find(is_ccache);
-    if let Some(how) = masquerade
-        .or(variable.map(|name| format!("{name} names it")))
-        .filter(|_| !actual("CCACHE_COMPILERCHECK").contains(FINGERPRINT))
-    {
+/// A variable as other programs see it, which includes what `gpushim env` exported.
+fn actual_text(context: &Context, name: &str) -> String {
+    context.actual(name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A ccache that runs the shim sees the command before it is rewritten. It needs gpushim's fingerprint program,
+/// which `gpushim env` names in `CCACHE_COMPILERCHECK`, to know what else shapes the object.
+fn check_outer_ccache(context: &Context, report: &mut Report) {
+    if actual_text(context, "CCACHE_COMPILERCHECK").contains(FINGERPRINT) {
+        return;
+    }
+    if let Some(how) = how_ccache_comes_first(context) {
         let cause = format!(
-            "ccache runs outside the shim ({how}), where it returns old objects after a change of GPU, toolkit, setting or NVCC_APPEND_FLAGS"
+            "ccache runs outside the shim ({how}), where it returns old objects after a change of GPU, toolkit, \
+             setting or NVCC_APPEND_FLAGS"
         );
-        report.add(Error, "stale-cache", cause, LOAD_ENVIRONMENT);
+        report.add(Severity::Error, "stale-cache", cause, fixes::LOAD_ENVIRONMENT);
     }
-    let is_exported = context.exported.is_ours(SCCACHE_BUSTER, context.actual(SCCACHE_BUSTER));
-    if is_exported
-        && fingerprint::for_outer_sccache(machine).is_some_and(|current| !actual(SCCACHE_BUSTER).ends_with(&current))
+}
+
+fn how_ccache_comes_first(context: &Context) -> Option<String> {
+    let path = actual_text(context, "PATH");
+    let first_nvcc = path.split(':').map(|dir| Utf8Path::new(dir).join("nvcc")).find(|nvcc| nvcc.exists());
+    if let Some(nvcc) = first_nvcc
+        && programs::is_compiler_cache(&nvcc)
     {
-        report.add(
-            Warning,
-            "stale-cache",
-            "HIP's settings changed after `gpushim env`, and an sccache outside the shim does not know",
-            LOAD_ENVIRONMENT,
-        );
+        return Some(format!("{nvcc} is a link to it"));
+    }
+    for name in LAUNCHER_VARIABLES {
+        // The value is a command for a shell, or a CMake list.
+        if actual_text(context, name).split([' ', ';']).any(|word| files::name(word.into()) == "ccache") {
+            return Some(format!("{name} names it"));
+        }
+    }
+    None
+}
+
+/// sccache gets the fingerprint as the value of a variable, which stays as it was when `gpushim env` exported it.
+fn check_outer_sccache(machine: &Machine, report: &mut Report) {
+    let context = &machine.context;
+    if !context.exported.is_ours(SCCACHE_BUSTER, context.actual(SCCACHE_BUSTER)) {
+        return;
+    }
+    if let Some(current) = fingerprint::for_outer_sccache(machine)
+        && !actual_text(context, SCCACHE_BUSTER).ends_with(&current)
+    {
+        let cause = "HIP's settings changed after `gpushim env`, and an sccache outside the shim does not know";
+        report.add(Severity::Warning, "stale-cache", cause, fixes::LOAD_ENVIRONMENT);
+    }
+}
+
+fn check_settings(machine: &Machine, report: &mut Report) {
+    let settings = &machine.settings;
+    if let Some(setting) = &settings.disable
+        && let Err(error) = rules::check_disabled(settings)
+    {
+        bad_setting(&setting.origin, &error, report);
+    }
+    if let Some(setting) = &settings.launcher
+        && let Err(error) = launcher::find(machine, setting)
+    {
+        bad_setting(&setting.origin, &error, report);
+    }
+}
+
+fn check_target_lists(machine: &Machine, cuda: &Cuda, report: &mut Report) {
+    let Ok(facts) = TargetFacts::gather(machine, &cuda.nvcc) else {
+        return;
+    };
+    for list in [facts.default, facts.forced].into_iter().flatten() {
+        if let Err(error) = &list.requests {
+            bad_setting(&list.origin, error, report);
+        }
     }
 }

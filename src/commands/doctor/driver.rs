@@ -1,88 +1,100 @@
-//! The NVIDIA driver and GPUs, and whether the toolkit suits them.
+//! Checks NVIDIA's driver and GPUs, and whether the toolkit suits them.
 
 use camino::Utf8Path;
 
-use super::Severity::{Error, Note, Warning};
-use super::{Cuda, Report, export, switch_toolkit};
-use crate::base::{files, text};
+use super::{Cuda, Report, Severity, fixes, has_pci_gpu};
+use crate::base::text;
+use crate::base::version::Version;
+use crate::model::arch::Arch;
 use crate::model::arch::fit::toolkit_for;
 use crate::toolkit::Machine;
-use crate::toolkit::discover::packages::distribution;
 use crate::toolkit::probe::gpu::{Detection, is_stub_dir};
 
+const NVIDIA_PCI_ID: &str = "0x10de";
+
 pub fn examine(machine: &Machine, detection: &Detection, cuda: Option<&Cuda>, report: &mut Report) {
-    let names = detection.gpus.iter().map(|gpu| format!("{} (sm_{})", gpu.name, gpu.arch));
-    report.summary.push(format!(
-        "NVIDIA GPUs: {}",
-        if detection.gpus.is_empty() { "none".into() } else { text::join(names, ", ") }
-    ));
-    stubs(machine, report);
-    let is_hidden = machine.context.var_os("CUDA_VISIBLE_DEVICES").is_some();
-    if detection.gpus.is_empty() && has_pci_gpu(machine, "0x10de") && (detection.trouble.is_some() || !is_hidden) {
+    report.summary.push(format!("NVIDIA GPUs: {}", describe_gpus(detection)));
+    check_stubs(machine, report);
+    check_driver_answers(machine, detection, report);
+    let Some(cuda) = cuda else {
+        return;
+    };
+    if let Some(driver) = detection.newest_cuda() {
+        check_driver_version(&driver, cuda, report);
+    }
+    for gpu in detection.archs() {
+        check_gpu(gpu, cuda, report);
+    }
+}
+
+fn describe_gpus(detection: &Detection) -> String {
+    if detection.gpus.is_empty() {
+        return "none".into();
+    }
+    text::join(detection.gpus.iter().map(|gpu| format!("{} (sm_{})", gpu.name, gpu.arch)), ", ")
+}
+
+/// A toolkit has a stub of the driver's library, so that programs can be linked on a machine without a driver.
+fn check_stubs(machine: &Machine, report: &mut Report) {
+    let library_path = machine.context.var("LD_LIBRARY_PATH").unwrap_or_default();
+    let (stub_dirs, other_dirs): (Vec<_>, Vec<_>) =
+        library_path.split(':').partition(|dir| has_stub(dir, "libcuda.so") || has_stub(dir, "libcuda.so.1"));
+    let Some(dir) = stub_dirs.first() else {
+        return;
+    };
+    // Every CUDA program loads `libcuda.so.1`, and only some ask for the plain name.
+    let hides_driver = stub_dirs.iter().any(|dir| has_stub(dir, "libcuda.so.1"));
+    let severity = if hides_driver { Severity::Error } else { Severity::Warning };
+    let cause = format!("LD_LIBRARY_PATH has {dir}, whose stub is loaded in place of the driver and sees no GPU");
+    report.add(severity, "driver-stub", cause, fixes::export("LD_LIBRARY_PATH", other_dirs.join(":")));
+}
+
+fn has_stub(dir: &str, library: &str) -> bool {
+    let dir = Utf8Path::new(dir);
+    is_stub_dir(dir) && dir.join(library).exists()
+}
+
+fn check_driver_answers(machine: &Machine, detection: &Detection, report: &mut Report) {
+    let is_hidden_on_purpose = detection.trouble.is_none() && machine.context.var_os("CUDA_VISIBLE_DEVICES").is_some();
+    if detection.gpus.is_empty() && !is_hidden_on_purpose && has_pci_gpu(machine, NVIDIA_PCI_ID) {
         let trouble = detection.trouble.as_deref().unwrap_or("no driver answers");
-        report.add(
-            Error,
-            "driver-missing",
-            format!("this machine has an NVIDIA GPU, but {trouble}"),
-            install_driver(machine),
-        );
+        let cause = format!("this machine has an NVIDIA GPU, but {trouble}");
+        report.add(Severity::Error, "driver-missing", cause, fixes::install_nvidia_driver(machine));
     } else if let Some(trouble) = &detection.trouble {
-        report.add(Warning, "driver-failing", format!("no GPU could be found: {trouble}"), install_driver(machine));
-    }
-    let Some(Cuda { nvcc, .. }) = cuda else { return };
-    let (major, minor) = nvcc.version.release();
-    match detection.newest_cuda() {
-        Some(driver) if driver.major() < major => report.add(Error, "driver-too-old", format!("the driver supports CUDA {driver}, so it cannot run what CUDA {major}.{minor} builds"), switch_toolkit(driver.major())),
-        Some(driver) if driver.release() < (major, minor) => report.add(Note, "driver-older", format!("the driver supports CUDA {driver}: it runs CUDA {major}.{minor}'s machine code, but cannot compile its PTX"), switch_toolkit(driver)),
-        _ => {}
-    }
-    let is_known = |gpu: &crate::model::arch::Arch| {
-        nvcc.archs.contains(gpu) || gpu.other_name().is_some_and(|other| nvcc.archs.contains(&other))
-    };
-    for gpu in detection.archs().into_iter().filter(|gpu| !is_known(gpu)) {
-        let fix = switch_toolkit(toolkit_for(gpu));
-        if nvcc.archs.first().is_some_and(|oldest| gpu < *oldest) {
-            report.add(
-                Error,
-                "gpu-too-old",
-                format!("CUDA {major}.{minor} cannot build for this machine's sm_{gpu}"),
-                fix,
-            );
-        } else {
-            report.add(Warning, "gpu-too-new", format!("CUDA {major}.{minor} does not know this machine's sm_{gpu}, so programs get PTX that the driver compiles at their first start"), fix);
-        }
+        let cause = format!("no GPU could be found: {trouble}");
+        report.add(Severity::Warning, "driver-failing", cause, fixes::install_nvidia_driver(machine));
     }
 }
 
-fn stubs(machine: &Machine, report: &mut Report) {
-    let path = machine.context.var("LD_LIBRARY_PATH").unwrap_or_default();
-    let holds = |dir: &str, name| is_stub_dir(Utf8Path::new(dir)) && Utf8Path::new(dir).join(name).exists();
-    let (stubs, others): (Vec<_>, Vec<_>) =
-        path.split(':').partition(|dir| holds(dir, "libcuda.so") || holds(dir, "libcuda.so.1"));
-    if let Some(dir) = stubs.first() {
-        let severity = if stubs.iter().any(|dir| holds(dir, "libcuda.so.1")) { Error } else { Warning };
-        let cause = format!("LD_LIBRARY_PATH has {dir}, whose stub is loaded in place of the driver and sees no GPU");
-        report.add(severity, "driver-stub", cause, export("LD_LIBRARY_PATH", others.join(":")));
+/// `driver` is the newest CUDA release that the driver supports.
+fn check_driver_version(driver: &Version, cuda: &Cuda, report: &mut Report) {
+    let release = cuda.release();
+    if driver.major() < cuda.nvcc.version.major() {
+        let cause = format!("the driver supports CUDA {driver}, so it cannot run what CUDA {release} builds");
+        report.add(Severity::Error, "driver-too-old", cause, fixes::switch_toolkit(driver.major()));
+    } else if driver.release() < cuda.nvcc.version.release() {
+        let cause = format!(
+            "the driver supports CUDA {driver}: it runs CUDA {release}'s machine code, but cannot compile its PTX"
+        );
+        report.add(Severity::Note, "driver-older", cause, fixes::switch_toolkit(driver));
     }
 }
 
-/// Class 3 is display controllers, and 0x12 is accelerators.
-pub fn has_pci_gpu(machine: &Machine, vendor: &str) -> bool {
-    files::children(&machine.settings.system_path("sys/bus/pci/devices")).iter().any(|device| {
-        let read = |name| std::fs::read_to_string(device.join(name)).unwrap_or_default();
-        read("vendor").trim() == vendor && ["0x03", "0x12"].iter().any(|class| read("class").starts_with(class))
-    })
-}
-
-fn install_driver(machine: &Machine) -> String {
-    let install = match distribution(machine) {
-        Some("ubuntu") => "ubuntu-drivers install",
-        Some("debian") => "apt-get install nvidia-driver",
-        Some("fedora") => "dnf install akmod-nvidia xorg-x11-drv-nvidia-cuda",
-        Some("rhel") => "dnf install nvidia-open",
-        Some("suse") => "zypper install-new-recommends",
-        Some("arch") => "pacman -S nvidia-open",
-        _ => return "sudo modprobe nvidia".into(),
-    };
-    format!("sudo {install} && sudo reboot")
+fn check_gpu(gpu: Arch, cuda: &Cuda, report: &mut Report) {
+    let supported = &cuda.nvcc.archs;
+    if supported.contains(&gpu) || gpu.other_name().is_some_and(|other| supported.contains(&other)) {
+        return;
+    }
+    let release = cuda.release();
+    let fix = fixes::switch_toolkit(toolkit_for(gpu));
+    if supported.first().is_some_and(|oldest| gpu < *oldest) {
+        let cause = format!("CUDA {release} cannot build for this machine's sm_{gpu}");
+        report.add(Severity::Error, "gpu-too-old", cause, fix);
+    } else {
+        let cause = format!(
+            "CUDA {release} does not know this machine's sm_{gpu}, \
+             so programs get PTX that the driver compiles at their first start"
+        );
+        report.add(Severity::Warning, "gpu-too-new", cause, fix);
+    }
 }

@@ -1,7 +1,9 @@
-//! Looks for what is wrong with a machine's GPU set-up.
+//! `gpushim doctor`: looks for what is wrong with a machine's GPU set-up, and gives a command that mends each fault.
 
 mod build_setup;
 mod driver;
+mod fixes;
+mod frameworks;
 mod python;
 mod rocm;
 mod toolkit;
@@ -9,13 +11,12 @@ mod toolkit;
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::files;
+use crate::settings::config::Origin;
 use crate::toolkit::discover::toolkit::Toolkit;
-use crate::toolkit::probe::gpu::{self, Detection};
+use crate::toolkit::probe::gpu;
 use crate::toolkit::probe::nvcc::Capabilities;
 use crate::toolkit::{Machine, discover};
-
-const LOAD_ENVIRONMENT: &str = "eval \"$(gpushim env --shell bash)\"";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,12 +25,13 @@ pub enum Severity {
     Error,
     /// gpushim copes, but other tools may not.
     Warning,
+    /// It matters only to some projects.
     Note,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Finding {
-    /// Stable across releases.
+    /// The name under which `docs/doctor.md` describes it. It is stable across releases.
     pub code: &'static str,
     pub severity: Severity,
     pub cause: String,
@@ -45,6 +47,7 @@ pub struct Report {
 }
 
 impl Report {
+    /// Write the code as a literal in each call: `tests/suite/manual.rs` finds the codes by searching for these calls.
     fn add(&mut self, severity: Severity, code: &'static str, cause: impl Into<String>, fix: impl Into<String>) {
         self.findings.push(Finding { code, severity, cause: cause.into(), fix: fix.into() });
     }
@@ -56,49 +59,61 @@ struct Cuda {
     nvcc: Capabilities,
 }
 
+impl Cuda {
+    /// Such as `12.9`.
+    fn release(&self) -> String {
+        let (major, minor) = self.nvcc.version.release();
+        format!("{major}.{minor}")
+    }
+}
+
+/// Runs every check. The findings come with the most severe first.
 pub fn examine(machine: &Machine) -> Result<Report> {
     let mut report = Report::default();
-    let detection: Detection = gpu::detect(machine)?;
-    let has_amd_setup = rocm::examine(machine, &mut report)?;
-    let cuda = discover::cuda::choose(machine).and_then(|(toolkit, source)| {
-        let nvcc = toolkit.capabilities(machine)?;
-        report.summary.insert(0, format!("CUDA {} at {} ({source})", nvcc.version, toolkit.compiler));
-        Ok(Cuda { toolkit, nvcc })
-    });
-    match &cuda {
-        Ok(cuda) => toolkit::examine(machine, cuda, &mut report),
-        Err(error) if machine.settings.nvcc.is_some() => {
-            bad_setting(machine.settings.nvcc.as_ref().map(|setting| &setting.origin), error, &mut report)
-        }
-        Err(_) if has_amd_setup && detection.gpus.is_empty() => {}
-        Err(error) => report.add(Severity::Error, "no-toolkit", &error.cause, "gpushim setup cuda"),
+    let detection = gpu::detect(machine)?;
+    let is_set_up_for_amd = rocm::examine(machine, &mut report);
+
+    let cuda = choose_cuda(machine, &mut report);
+    match (&cuda, &machine.settings.nvcc) {
+        (Ok(cuda), _) => toolkit::examine(machine, cuda, &mut report),
+        (Err(error), Some(setting)) => bad_setting(&setting.origin, error, &mut report),
+        // A machine with only AMD's GPUs has no need of CUDA.
+        (Err(_), None) if is_set_up_for_amd && detection.gpus.is_empty() => {}
+        (Err(error), None) => report.add(Severity::Error, "no-toolkit", &error.cause, "gpushim setup cuda"),
     }
-    driver::examine(machine, &detection, cuda.as_ref().ok(), &mut report);
-    python::examine(machine, cuda.as_ref().ok(), &mut report);
-    build_setup::examine(machine, cuda.as_ref().ok(), &mut report);
+
+    let cuda = cuda.as_ref().ok();
+    driver::examine(machine, &detection, cuda, &mut report);
+    frameworks::examine(machine, cuda, &mut report);
+    build_setup::examine(machine, cuda, &mut report);
     report.findings.sort_by_key(|finding| finding.severity);
     Ok(report)
 }
 
-/// The fix takes the setting away, wherever it is.
-fn bad_setting(origin: Option<&crate::settings::config::Origin>, error: &Error, report: &mut Report) {
-    let fix = match origin {
-        Some(crate::settings::config::Origin::File { path, key, .. }) => text::shell_line([
-            "sed",
-            "-i",
-            &format!("/^ *\\(gpushim_\\)\\?{} *=/I s/^/# /", key.replace('_', ".")),
-            path.as_str(),
-        ]),
-        origin => format!("unset {}", text::join(origin, "")),
-    };
-    report.add(Severity::Error, "bad-setting", &error.cause, fix);
+/// Finds the toolkit in use, and makes it the summary's first line.
+fn choose_cuda(machine: &Machine, report: &mut Report) -> Result<Cuda> {
+    let (toolkit, source) = discover::cuda::choose(machine)?;
+    let nvcc = toolkit.capabilities(machine)?;
+    report.summary.insert(0, format!("CUDA {} at {} ({source})", nvcc.version, toolkit.compiler));
+    Ok(Cuda { toolkit, nvcc })
 }
 
-/// Installs a toolkit, and makes it the one in use.
-fn switch_toolkit(version: impl std::fmt::Display) -> String {
-    format!("gpushim setup cuda {version} && export GPUSHIM_NVCC={version}")
+fn bad_setting(origin: &Origin, error: &Error, report: &mut Report) {
+    report.add(Severity::Error, "bad-setting", &error.cause, fixes::remove_setting(origin));
 }
 
-fn export(name: &str, value: impl AsRef<std::ffi::OsStr>) -> String {
-    format!("export {name}={}", text::shell_line([value]))
+/// Whether a GPU with this PCI vendor id is plugged in. The kernel lists it even if no driver is loaded.
+fn has_pci_gpu(machine: &Machine, vendor_id: &str) -> bool {
+    const DISPLAY_CONTROLLER: &str = "0x03";
+    const ACCELERATOR: &str = "0x12";
+    for device in files::children(&machine.settings.system_path("sys/bus/pci/devices")) {
+        let read = |name| std::fs::read_to_string(device.join(name)).unwrap_or_default();
+        let class = read("class");
+        if read("vendor").trim() == vendor_id
+            && (class.starts_with(DISPLAY_CONTROLLER) || class.starts_with(ACCELERATOR))
+        {
+            return true;
+        }
+    }
+    false
 }

@@ -1,158 +1,68 @@
-//! Wheels, PyTorch, JAX, XLA and cuDNN.
+//! Reads what a Python environment has installed, from its files and without starting Python.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
-use super::Severity::{Error, Note, Warning};
-use super::{Cuda, LOAD_ENVIRONMENT, Report, switch_toolkit};
+use crate::base::files;
 use crate::base::version::Version;
-use crate::base::{files, text};
-use crate::commands::environment::xla;
-use crate::toolkit::Machine;
-use crate::toolkit::discover::toolkit::Layout;
-use crate::toolkit::discover::{cudnn, python};
 
-/// Wheels that only work with the compiler of their own release.
-const COMPILER_PARTS: [&str; 3] = ["nvidia_nvvm", "nvidia_cuda_crt", "nvidia_cuda_runtime"];
-
-pub fn examine(machine: &Machine, cuda: Option<&Cuda>, report: &mut Report) {
-    libdevice(machine, report);
-    let Some(cuda) = cuda else { return };
-    let (major, minor) = cuda.nvcc.version.release();
-    if cuda.toolkit.layout == Layout::Wheel {
-        let installed = distributions(site_of(&cuda.toolkit.top));
-        let odd: Vec<_> = installed
-            .iter()
-            .filter(|(name, version)| COMPILER_PARTS.contains(&name.as_str()) && version.release() != (major, minor))
-            .collect();
-        if !odd.is_empty() {
-            let cause = format!(
-                "nvcc is {major}.{minor}, but these wheels are not: {}",
-                text::join(odd.iter().map(|(name, version)| format!("{name} {version}")), ", ")
-            );
-            report.add(
-                Error,
-                "wheel-mismatch",
-                cause,
-                pip_install(&cuda.toolkit.top, odd.iter().map(|(name, _)| format!("{name}=={major}.{minor}.*"))),
-            );
-            report.findings.retain(|finding| finding.code != "toolkit-broken");
-        }
-    }
-    let mut has_framework = false;
-    for (site, _) in python::active_site_packages(&machine.context) {
-        for (framework, built_for) in frameworks(&site) {
-            has_framework = true;
-            let severity = if built_for.major() == major { Note } else { Error };
-            if built_for.major() != major || (built_for.parts() > 1 && built_for.release() != (major, minor)) {
-                let cause = format!(
-                    "{framework} in {site} is built for CUDA {built_for}, and the toolkit is {major}.{minor}; its extensions need the same major version"
-                );
-                report.add(severity, "framework-cuda", cause, switch_toolkit(built_for));
-            }
-        }
-    }
-    match cudnn::find(machine, &cuda.toolkit, major) {
-        None => report.add(
-            if has_framework { Warning } else { Note },
-            "cudnn-missing",
-            "no cuDNN is installed, which matters only to projects that use it",
-            "gpushim setup cudnn",
-        ),
-        Some(found) => {
-            if let Some(other) = cudnn_cuda_major(&found.library).filter(|other| *other != major) {
-                report.add(
-                    Error,
-                    "cudnn-major",
-                    format!("{} is for CUDA {other}, and the toolkit is {major}.{minor}", found.library),
-                    "gpushim setup cudnn",
-                );
-            }
-        }
-    }
+/// An installed wheel.
+pub struct Distribution {
+    /// In lower case and with underscores, such as `nvidia_cuda_crt`.
+    pub name: String,
+    pub version: Version,
 }
 
-fn libdevice(machine: &Machine, report: &mut Report) {
-    let is_libdevice_itself = |dir: &Utf8Path| dir.join("libdevice.10.bc").exists();
-    let flags = machine.context.actual("XLA_FLAGS").unwrap_or_default().to_string_lossy();
-    let cause = match xla::data_dir(&flags) {
-        Some(dir) if xla::holds_libdevice(dir) => return,
-        Some(dir) if is_libdevice_itself(dir) => format!(
-            "XLA_FLAGS names {dir}, which is or links to the libdevice directory itself; XLA wants the directory that contains nvvm/libdevice"
-        ),
-        Some(dir) => format!("XLA_FLAGS names {dir}, which has no nvvm/libdevice/libdevice.10.bc"),
-        None => match ["usr/local/cuda", "usr/lib/cuda"]
-            .map(|dir| machine.settings.system_path(dir))
-            .iter()
-            .find(|dir| is_libdevice_itself(dir))
-        {
-            Some(dir) => format!(
-                "{dir} links straight to the libdevice directory, so XLA finds no nvvm/libdevice in it, and XLA_FLAGS names no other place"
-            ),
-            None => return,
-        },
-    };
-    report.add(Error, "xla-libdevice", cause, LOAD_ENVIRONMENT);
+/// The `site-packages` that holds a wheel's directory `nvidia/NAME`.
+pub fn site_packages_of(wheel_dir: &Utf8Path) -> &Utf8Path {
+    files::parent(files::parent(wheel_dir))
 }
 
-/// The `site-packages` above a wheel's `nvidia/NAME`.
-fn site_of(wheel: &Utf8Path) -> &Utf8Path {
-    files::parent(files::parent(wheel))
+pub fn distributions(site_packages: &Utf8Path) -> Vec<Distribution> {
+    files::children(site_packages).iter().filter_map(|path| distribution_at(path)).collect()
 }
 
-/// The command that installs into the environment which holds `wheel`.
-pub fn pip_install(wheel: &Utf8Path, packages: impl IntoIterator<Item = String>) -> String {
-    let site = site_of(wheel);
-    let python = site
-        .ancestors()
-        .nth(3)
-        .map(|prefix| prefix.join("bin/python3"))
-        .filter(|python| site.ends_with("site-packages") && python.exists());
-    let target = python.is_none().then(|| ["--upgrade".into(), "--target".into(), site.to_string()]);
-    let start = [
-        python.unwrap_or_else(|| Utf8PathBuf::from("python3")).to_string(),
-        "-m".into(),
-        "pip".into(),
-        "install".into(),
-    ];
-    text::shell_line(start.into_iter().chain(target.into_iter().flatten()).chain(packages))
+/// pip leaves a directory `NAME-VERSION.dist-info` for each wheel.
+fn distribution_at(path: &Utf8Path) -> Option<Distribution> {
+    let (name, version) = files::name(path).strip_suffix(".dist-info")?.split_once('-')?;
+    Some(Distribution { name: name.to_lowercase(), version: Version::after("", version)? })
 }
 
-fn distributions(site: &Utf8Path) -> Vec<(String, Version)> {
-    let read = |path: &Utf8PathBuf| {
-        let (name, version) = files::name(path).strip_suffix(".dist-info")?.split_once('-')?;
-        Some((name.to_lowercase(), Version::after("", version)?))
-    };
-    files::children(site).iter().filter_map(read).collect()
+/// The version of `platform`, which is `cuda` or `hip`, that PyTorch was built for.
+/// `torch/version.py` has it in a line such as `cuda: Optional[str] = '12.4'`.
+pub fn torch_built_for(site_packages: &Utf8Path, platform: &str) -> Option<Version> {
+    let source = std::fs::read_to_string(site_packages.join("torch/version.py")).ok()?.replace('"', "'");
+    let mut assignments = source.lines().filter(|line| line.split([':', ' ', '=']).next() == Some(platform));
+    assignments.find_map(|line| Version::after("'", line))
 }
 
-/// The value of `name` in `torch/version.py`, such as the `cuda` or `hip` that it was built for.
-pub fn torch_built_for(site: &Utf8Path, name: &str) -> Option<Version> {
-    let text = std::fs::read_to_string(site.join("torch/version.py")).ok()?.replace('"', "'");
-    text.lines()
-        .filter(|line| line.split([':', ' ', '=']).next() == Some(name))
-        .find_map(|line| Version::after("'", line))
+/// The major version of CUDA that JAX was built for, from a wheel such as `jax_cuda12_plugin`.
+pub fn jax_built_for(site_packages: &Utf8Path) -> Option<Version> {
+    let installed = distributions(site_packages);
+    installed.iter().find_map(|wheel| wheel.name.strip_prefix("jax_cuda")?.strip_suffix("_plugin")?.parse().ok())
 }
 
-fn frameworks(site: &Utf8Path) -> Vec<(&'static str, Version)> {
-    let jax = distributions(site)
-        .into_iter()
-        .find_map(|(name, _)| name.strip_prefix("jax_cuda")?.strip_suffix("_plugin")?.parse().ok());
-    [("PyTorch", torch_built_for(site, "cuda")), ("JAX", jax)]
-        .into_iter()
-        .filter_map(|(name, cuda)| Some((name, cuda?)))
-        .collect()
-}
-
-/// From the package that it came in: a wheel's name, or a conda package's dependencies.
-fn cudnn_cuda_major(library: &Utf8Path) -> Option<u32> {
+/// The major version of CUDA that a cuDNN library was built for, if the package that it came in says so.
+pub fn cudnn_built_for(library: &Utf8Path) -> Option<u32> {
     let prefix = files::parent(files::parent(library));
-    let wheel = distributions(site_of(prefix))
-        .into_iter()
-        .find_map(|(name, _)| name.strip_prefix("nvidia_cudnn_cu")?.parse().ok());
-    let is_cudnn =
-        |record: &&Utf8PathBuf| ["cudnn-", "libcudnn-"].iter().any(|name| files::name(record).starts_with(name));
-    let from_conda = |record: &Utf8PathBuf| {
-        Some(Version::after("\"cuda-version >=", &std::fs::read_to_string(record).ok()?)?.major())
-    };
-    wheel.or_else(|| files::children(&prefix.join("conda-meta")).iter().filter(is_cudnn).find_map(from_conda))
+    cudnn_wheel_built_for(prefix).or_else(|| cudnn_conda_package_built_for(prefix))
+}
+
+/// The wheel has a name such as `nvidia_cudnn_cu12`.
+fn cudnn_wheel_built_for(wheel_dir: &Utf8Path) -> Option<u32> {
+    let installed = distributions(site_packages_of(wheel_dir));
+    installed.iter().find_map(|wheel| wheel.name.strip_prefix("nvidia_cudnn_cu")?.parse().ok())
+}
+
+/// The package's record in `conda-meta` has a dependency such as `"cuda-version >=12,<13"`.
+fn cudnn_conda_package_built_for(prefix: &Utf8Path) -> Option<u32> {
+    for record in files::children(&prefix.join("conda-meta")) {
+        let name = files::name(&record);
+        if (name.starts_with("cudnn-") || name.starts_with("libcudnn-"))
+            && let Ok(json) = std::fs::read_to_string(&record)
+            && let Some(cuda) = Version::after("\"cuda-version >=", &json)
+        {
+            return Some(cuda.major());
+        }
+    }
+    None
 }

@@ -1,117 +1,130 @@
-//! ROCm and AMD GPUs.
+//! Checks ROCm and AMD's GPUs.
 
-use super::Severity::{Error, Warning};
-use super::{Report, bad_setting, export};
-use crate::base::error::Result;
+use super::{Report, Severity, bad_setting, fixes, has_pci_gpu, python};
+use crate::base::error::Error;
 use crate::base::text;
+use crate::base::version::Version;
+use crate::model::arch::amd::Gfx;
 use crate::model::args::Invocation;
 use crate::rewrite::facts::hip::HipFacts;
-use crate::toolkit::Machine;
-use crate::toolkit::discover::{self, python};
+use crate::toolkit::discover::python::active_site_packages;
 use crate::toolkit::probe::amd;
+use crate::toolkit::{Machine, discover};
 
-/// Returns whether this machine is set up for AMD's GPUs.
-pub fn examine(machine: &Machine, report: &mut Report) -> Result<bool> {
-    let gpus = amd::gpus(machine);
-    let has_gpu = gpus.as_ref().is_ok_and(|gpus| !gpus.is_empty());
+const AMD_PCI_ID: &str = "0x1002";
+
+const USE_NEWER_ROCM: &str =
+    r#"export GPUSHIM_HIPCC="$(ls -dv /opt/rocm-*/bin/hipcc | tail -1)"  # after installing a newer ROCm"#;
+
+/// Returns whether this machine has both a ROCm and a GPU for it.
+pub fn examine(machine: &Machine, report: &mut Report) -> bool {
+    let (gpus, gpu_trouble) = match amd::gpus(machine) {
+        Ok(gpus) => (gpus, None),
+        Err(why) => (Vec::new(), Some(why)),
+    };
+    let has_gpu = !gpus.is_empty();
     let (rocm, source) = match discover::rocm::choose(machine) {
         Ok(chosen) => chosen,
         Err(error) => {
-            match &machine.settings.hipcc {
-                Some(setting) => bad_setting(Some(&setting.origin), &error, report),
-                // A desktop's own graphics are no sign that anyone wants ROCm.
-                None if has_gpu => {
-                    report.add(Warning, "no-rocm", error.cause, "sudo apt-get install hipcc libamdhip64-dev")
-                }
-                None => {}
-            }
-            return Ok(false);
+            explain_missing_rocm(machine, &error, has_gpu, report);
+            return false;
         }
     };
     let version = amd::hip_version(&rocm.top).unwrap_or_default();
+    let gpu_names = if has_gpu { text::join(&gpus, ", ") } else { "none".into() };
     report.summary.push(format!("HIP {version} at {} ({source})", rocm.compiler()));
-    report.summary.push(format!(
-        "AMD GPUs: {}",
-        gpus.as_ref().ok().filter(|_| has_gpu).map_or("none".into(), |gpus| text::join(gpus, ", "))
-    ));
-    match &gpus {
-        Err(why) => report.add(Error, "amd-topology", why, "sudo usermod -aG render,video \"$USER\" && sudo reboot"),
-        Ok(_)
-            if !machine.settings.system_path("sys/class/kfd").exists()
-                && super::driver::has_pci_gpu(machine, "0x1002") =>
-        {
-            report.add(
-                Error,
-                "amd-driver-missing",
-                "this machine has an AMD GPU, but the kernel's compute driver is not loaded",
-                "sudo modprobe amdgpu",
-            );
-        }
-        Ok(_) => {}
-    }
+    report.summary.push(format!("AMD GPUs: {gpu_names}"));
+
+    check_kernel_driver(machine, gpu_trouble, report);
     if rocm.device_libs.is_none() {
-        report.add(
-            Error,
-            "rocm-device-libs",
-            format!("{} has no device libraries (ocml.bc)", rocm.top),
-            "sudo apt-get install rocm-device-libs",
-        );
+        let cause = format!("{} has no device libraries (ocml.bc)", rocm.top);
+        report.add(Severity::Error, "rocm-device-libs", cause, "sudo apt-get install rocm-device-libs");
     }
-    for (site, _) in python::active_site_packages(&machine.context) {
-        if let Some(built_for) =
-            super::python::torch_built_for(&site, "hip").filter(|hip| hip.major() != version.major())
-        {
-            let (major, minor) = built_for.release();
-            let cause = format!("PyTorch in {site} is built for HIP {built_for}, and the compiler is {version}");
-            report.add(
-                Warning,
-                "framework-hip",
-                cause,
-                format!("export GPUSHIM_HIPCC=\"$(ls -d /opt/rocm-{major}.{minor}*/bin/hipcc | tail -1)\""),
-            );
+    check_pytorch(machine, &version, report);
+    let is_hipcc = true;
+    match HipFacts::gather(machine, rocm, is_hipcc, &Invocation::default()) {
+        Ok(facts) => {
+            check_variables(machine, &facts, report);
+            check_compiler(&facts, report);
         }
+        Err(error) => report.add(Severity::Error, "rocm-broken", error.cause, "sudo apt-get install --reinstall hipcc"),
     }
-    match HipFacts::gather(machine, rocm, true, &Invocation::default()) {
-        Ok(facts) => compiler(machine, &facts, report),
-        Err(error) => report.add(Error, "rocm-broken", error.cause, "sudo apt-get install --reinstall hipcc"),
-    }
-    Ok(has_gpu)
+    has_gpu
 }
 
-fn compiler(machine: &Machine, facts: &HipFacts, report: &mut Report) {
-    for name in facts.misleading.iter().filter(|name| machine.context.path_var(name).as_ref() != Some(&facts.rocm.top))
-    {
-        report.add(
-            Warning,
-            "stale-variable",
-            format!("{name} does not lead to the ROCm in use, {}", facts.rocm.top),
-            format!("unset {name}"),
-        );
+fn explain_missing_rocm(machine: &Machine, error: &Error, has_gpu: bool, report: &mut Report) {
+    if let Some(setting) = &machine.settings.hipcc {
+        bad_setting(&setting.origin, error, report);
+    } else if has_gpu {
+        // This is only a warning, since the GPU may be a desktop's graphics that nobody means to compute on.
+        report.add(Severity::Warning, "no-rocm", &error.cause, "sudo apt-get install hipcc libamdhip64-dev");
     }
+}
+
+/// The kernel's compute driver, KFD, lists its GPUs under `/sys/class/kfd`.
+fn check_kernel_driver(machine: &Machine, gpu_trouble: Option<String>, report: &mut Report) {
+    if let Some(why) = gpu_trouble {
+        report.add(Severity::Error, "amd-topology", why, r#"sudo usermod -aG render,video "$USER" && sudo reboot"#);
+    } else if !machine.settings.system_path("sys/class/kfd").exists() && has_pci_gpu(machine, AMD_PCI_ID) {
+        let cause = "this machine has an AMD GPU, but the kernel's compute driver is not loaded";
+        report.add(Severity::Error, "amd-driver-missing", cause, "sudo modprobe amdgpu");
+    }
+}
+
+fn check_pytorch(machine: &Machine, hip: &Version, report: &mut Report) {
+    for (site, _) in active_site_packages(&machine.context) {
+        if let Some(built_for) = python::torch_built_for(&site, "hip")
+            && built_for.major() != hip.major()
+        {
+            let (major, minor) = built_for.release();
+            let cause = format!("PyTorch in {site} is built for HIP {built_for}, and the compiler is {hip}");
+            let fix = format!(r#"export GPUSHIM_HIPCC="$(ls -d /opt/rocm-{major}.{minor}*/bin/hipcc | tail -1)""#);
+            report.add(Severity::Warning, "framework-hip", cause, fix);
+        }
+    }
+}
+
+fn check_variables(machine: &Machine, facts: &HipFacts, report: &mut Report) {
+    let top = &facts.rocm.top;
+    for name in &facts.misleading {
+        // `ROCM_PATH=/usr` misleads Debian's compiler, so gpushim unsets it, but it does name the ROCm in use.
+        if machine.context.path_var(name).as_ref() != Some(top) {
+            let cause = format!("{name} does not lead to the ROCm in use, {top}");
+            report.add(Severity::Warning, "stale-variable", cause, format!("unset {name}"));
+        }
+    }
+}
+
+fn check_compiler(facts: &HipFacts, report: &mut Report) {
     if !facts.clang.has_cxx_headers && facts.gcc_flag.is_none() {
-        report.add(
-            Error,
-            "rocm-cxx-headers",
-            "ROCm's clang finds no GCC installation with C++ headers",
-            "sudo apt-get install g++",
-        );
+        let cause = "ROCm's clang finds no GCC installation with C++ headers";
+        report.add(Severity::Error, "rocm-cxx-headers", cause, "sudo apt-get install g++");
     }
     if let Some(list) = &facts.default
         && let Err(error) = &list.requests
     {
-        bad_setting(Some(&list.origin), error, report);
+        bad_setting(&list.origin, error, report);
     }
     let supported = &facts.hardware.supported;
-    for gpu in facts.hardware.gpus.iter().filter(|gpu| !supported.iter().any(|known| known == gpu.processor())) {
-        // RDNA GPUs of one family run the code of its first member, if the runtime is told so.
-        let family = &gpu.processor()[..gpu.processor().len() - 1];
-        let fix = match supported.contains(&format!("{family}0")) && family.len() == 6 {
-            true => export("HSA_OVERRIDE_GFX_VERSION", format!("{}.{}.0", &family[3..5], &family[5..])),
-            false => {
-                "export GPUSHIM_HIPCC=\"$(ls -dv /opt/rocm-*/bin/hipcc | tail -1)\"  # after installing a newer ROCm"
-                    .into()
-            }
+    for gpu in &facts.hardware.gpus {
+        if supported.iter().any(|processor| processor == gpu.processor()) {
+            continue;
+        }
+        let fix = match supported_relative(gpu, supported) {
+            Some(version) => fixes::export("HSA_OVERRIDE_GFX_VERSION", version),
+            None => USE_NEWER_ROCM.into(),
         };
-        report.add(Error, "amd-gpu-unsupported", format!("this ROCm cannot build for this machine's {gpu}"), fix);
+        let cause = format!("this ROCm cannot build for this machine's {gpu}");
+        report.add(Severity::Error, "amd-gpu-unsupported", cause, fix);
     }
+}
+
+/// An RDNA GPU runs the code of the first member of its family, if `HSA_OVERRIDE_GFX_VERSION` names that one.
+/// For gfx1037 the first member is gfx1030, and the result is `10.3.0`.
+fn supported_relative(gpu: &Gfx, supported: &[String]) -> Option<String> {
+    // RDNA's names have four digits: two for the major version, one for the minor, and one for the member.
+    let digits = gpu.processor().strip_prefix("gfx").filter(|digits| digits.len() == 4)?;
+    let major = digits.get(..2)?;
+    let minor = digits.get(2..3)?;
+    if supported.contains(&format!("gfx{major}{minor}0")) { Some(format!("{major}.{minor}.0")) } else { None }
 }

@@ -1,10 +1,12 @@
-//! The CUDA toolkit, what points at it, and its host compiler.
+//! Checks the CUDA toolkit, the variables that point at it, and its host compiler.
 
-use camino::Utf8PathBuf;
+use camino::Utf8Path;
 
-use super::Severity::{Error, Warning};
-use super::{Cuda, LOAD_ENVIRONMENT, Report, export};
+use super::{Cuda, Report, Severity, fixes, python};
+use crate::base::error::ErrorKind;
 use crate::base::text;
+use crate::model::args::Invocation;
+use crate::model::args::nvcc::ambient_command;
 use crate::model::args::nvcc_queries::is_condas_ccbin;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::cuda::ROOT_VARIABLES;
@@ -12,81 +14,114 @@ use crate::toolkit::discover::toolkit::{Layout, Toolkit};
 use crate::toolkit::discover::{host_choice, packages, programs};
 
 pub fn examine(machine: &Machine, cuda: &Cuda, report: &mut Report) {
-    variables(machine, report);
-    let toolkit = &cuda.toolkit;
-    if !toolkit.include_dirs().iter().any(|dir| dir.join("thrust").exists() || dir.join("cccl/thrust").exists())
-        && cuda.nvcc.version.major() >= 12
-    {
-        let (major, minor) = cuda.nvcc.version.release();
-        let fix = match toolkit.layout {
-            Layout::Wheel => {
-                super::python::pip_install(&toolkit.top, [format!("cuda-toolkit[cccl]=={major}.{minor}.*")])
-            }
-            Layout::Conda => packages::conda_install(machine, toolkit, "cuda-cccl"),
-            _ => super::switch_toolkit(format!("{major}.{minor}")),
-        };
-        report.add(Error, "cccl-missing", "the toolkit has no CCCL (Thrust, CUB and libcu++)", fix);
-    }
-    let command = match crate::model::args::nvcc::ambient_command(&machine.context) {
-        Ok(command) => command,
-        Err(error) => {
-            return report.add(Error, "bad-setting", error.cause, "unset NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS");
-        }
-    };
-    if let Some(ccbin) = command.args.iter().find(|arg| is_condas_ccbin(arg)) {
-        let others =
-            command.args.iter().filter(|arg| arg.prepended && !is_condas_ccbin(arg)).flat_map(|arg| &arg.words);
-        let cause = format!(
-            "conda's activation put {ccbin} in NVCC_PREPEND_FLAGS; gpushim strips it, but in a bare nvcc it clashes with a build's own choice"
-        );
-        report.add(
-            Warning,
-            "conda-ccbin",
-            cause,
-            export("NVCC_PREPEND_FLAGS", text::join(others.map(|word| word.display()), " ")),
-        );
-    }
-    match host_choice::choose(machine, toolkit, &command) {
-        Ok(host) => {
-            report
-                .summary
-                .insert(1, format!("Host compiler: {} at {} ({})", host.identity.describe(), host.path, host.source));
-            if let Some(warning) = host.warning {
-                report.add(Error, "no-host-compiler", warning, packages::install_host_compiler(machine, toolkit));
-            } else if let Some(replaced) = host.replaces {
-                let fix = format!("unset NVCC_CCBIN CUDAHOSTCXX; {}", export("GPUSHIM_HOST", &host.path));
-                report.add(Warning, "host-replaced", format!("gpushim uses {} in place of {replaced}", host.path), fix);
-            }
-        }
-        Err(error) if error.kind == crate::base::error::ErrorKind::NoHostCompiler => {
-            report.add(Error, "no-host-compiler", error.cause, packages::install_host_compiler(machine, toolkit))
+    check_root_variables(machine, report);
+    check_cccl(machine, cuda, report);
+    match ambient_command(&machine.context) {
+        Ok(command) => {
+            check_condas_ccbin(&command, report);
+            check_host_compiler(machine, cuda, &command, report);
         }
         Err(error) => {
-            report.add(Error, "toolkit-broken", error.cause, super::switch_toolkit(cuda.nvcc.version.major()))
+            report.add(Severity::Error, "bad-setting", error.cause, "unset NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS");
         }
     }
 }
 
-/// As other tools see them: those take CUDA_HOME's headers and PATH's compiler.
-fn variables(machine: &Machine, report: &mut Report) {
-    let actual = |name| machine.context.actual(name).and_then(|value| value.to_str()).filter(|value| !value.is_empty());
-    let programs =
-        actual("PATH").into_iter().flat_map(|path| path.split(':')).map(|dir| Utf8PathBuf::from(dir).join("nvcc"));
-    let on_path =
-        programs.filter(|nvcc| !programs::is_compiler_cache(nvcc)).find_map(|nvcc| Toolkit::of(machine, &nvcc).ok());
-    for (name, value) in ROOT_VARIABLES.into_iter().filter_map(|name| Some((name, actual(name)?))) {
-        match (Toolkit::of(machine, &Utf8PathBuf::from(value).join("bin/nvcc")), &on_path) {
+/// A variable as other programs see it, which includes what `gpushim env` exported. An empty one counts as unset.
+fn actual_value<'a>(machine: &'a Machine, name: &str) -> Option<&'a str> {
+    machine.context.actual(name)?.to_str().filter(|value| !value.is_empty())
+}
+
+/// Many builds take their headers from `CUDA_HOME` and their compiler from `PATH`, so the two have to agree.
+fn check_root_variables(machine: &Machine, report: &mut Report) {
+    let on_path = toolkit_on_path(machine);
+    for name in ROOT_VARIABLES {
+        let Some(value) = actual_value(machine, name) else {
+            continue;
+        };
+        match (Toolkit::of(machine, &Utf8Path::new(value).join("bin/nvcc")), &on_path) {
             (Err(why), _) => {
-                report.add(Warning, "stale-variable", format!("{name} is {value}: {why}"), format!("unset {name}"))
+                let cause = format!("{name} is {value}: {why}");
+                report.add(Severity::Warning, "stale-variable", cause, format!("unset {name}"));
             }
             (Ok(named), Some(on_path)) if named.top != on_path.top => {
                 let cause = format!(
                     "{name} is {value}, but the nvcc on PATH is {}; a build that reads both mixes two toolkits",
                     on_path.compiler
                 );
-                report.add(Warning, "toolkits-disagree", cause, LOAD_ENVIRONMENT);
+                report.add(Severity::Warning, "toolkits-disagree", cause, fixes::LOAD_ENVIRONMENT);
             }
-            _ => {}
+            (Ok(_), _) => {}
         }
+    }
+}
+
+fn toolkit_on_path(machine: &Machine) -> Option<Toolkit> {
+    for dir in actual_value(machine, "PATH")?.split(':') {
+        let nvcc = Utf8Path::new(dir).join("nvcc");
+        if !programs::is_compiler_cache(&nvcc)
+            && let Ok(toolkit) = Toolkit::of(machine, &nvcc)
+        {
+            return Some(toolkit);
+        }
+    }
+    None
+}
+
+/// pip and conda have CCCL as a package of its own, which is easy to leave out.
+fn check_cccl(machine: &Machine, cuda: &Cuda, report: &mut Report) {
+    let toolkit = &cuda.toolkit;
+    // CUDA 13 moved these headers into `cccl/`.
+    let has_thrust = |dir: &Utf8Path| dir.join("thrust").exists() || dir.join("cccl/thrust").exists();
+    if cuda.nvcc.version.major() < 12 || toolkit.include_dirs().iter().any(|dir| has_thrust(dir)) {
+        return;
+    }
+    let release = cuda.release();
+    let fix = match toolkit.layout {
+        Layout::Wheel => {
+            fixes::pip_install(python::site_packages_of(&toolkit.top), &[format!("cuda-toolkit[cccl]=={release}.*")])
+        }
+        Layout::Conda => packages::conda_install(machine, toolkit, "cuda-cccl"),
+        _ => fixes::switch_toolkit(release),
+    };
+    report.add(Severity::Error, "cccl-missing", "the toolkit has no CCCL (Thrust, CUB and libcu++)", fix);
+}
+
+fn check_condas_ccbin(command: &Invocation, report: &mut Report) {
+    let Some(ccbin) = command.args.iter().find(|arg| is_condas_ccbin(arg)) else {
+        return;
+    };
+    let cause = format!(
+        "conda's activation put {ccbin} in NVCC_PREPEND_FLAGS; \
+         gpushim strips it, but in a bare nvcc it clashes with a build's own choice"
+    );
+    let other_flags = command.args.iter().filter(|arg| arg.prepended && !is_condas_ccbin(arg));
+    let other_words = other_flags.flat_map(|arg| &arg.words).map(|word| word.display());
+    let fix = fixes::export("NVCC_PREPEND_FLAGS", text::join(other_words, " "));
+    report.add(Severity::Warning, "conda-ccbin", cause, fix);
+}
+
+fn check_host_compiler(machine: &Machine, cuda: &Cuda, command: &Invocation, report: &mut Report) {
+    let install_one = || packages::install_host_compiler(machine, &cuda.toolkit);
+    let host = match host_choice::choose(machine, &cuda.toolkit, command) {
+        Ok(host) => host,
+        Err(error) if error.kind == ErrorKind::NoHostCompiler => {
+            report.add(Severity::Error, "no-host-compiler", error.cause, install_one());
+            return;
+        }
+        Err(error) => {
+            let fix = fixes::switch_toolkit(cuda.nvcc.version.major());
+            report.add(Severity::Error, "toolkit-broken", error.cause, fix);
+            return;
+        }
+    };
+    // This goes right after the toolkit's line.
+    report.summary.insert(1, format!("Host compiler: {} at {} ({})", host.identity.describe(), host.path, host.source));
+    if let Some(warning) = host.warning {
+        report.add(Severity::Error, "no-host-compiler", warning, install_one());
+    } else if let Some(replaced) = host.replaces {
+        let cause = format!("gpushim uses {} in place of {replaced}", host.path);
+        let fix = format!("unset NVCC_CCBIN CUDAHOSTCXX; {}", fixes::export("GPUSHIM_HOST", &host.path));
+        report.add(Severity::Warning, "host-replaced", cause, fix);
     }
 }
