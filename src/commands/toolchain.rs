@@ -1,1 +1,135 @@
-//! What the CMake toolchain file asks.
+//! What the CMake toolchain file asks: the root, the host compiler and the targets of each vendor.
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use crate::base::error::Result;
+use crate::base::text;
+use crate::model::arch::dialects::{self, Dialect};
+use crate::model::arch::fit::Fitted;
+use crate::model::arch::{Request, amd, render};
+use crate::model::args::{Arg, Invocation};
+use crate::rewrite::facts::cuda_targets::TargetFacts;
+use crate::rewrite::facts::hip::HipFacts;
+use crate::toolkit::discover::rocm_install::Rocm;
+use crate::toolkit::discover::root_record::Record;
+use crate::toolkit::discover::toolkit::Toolkit;
+use crate::toolkit::discover::{host_candidates, host_choice};
+use crate::toolkit::{Machine, root};
+
+pub struct Question {
+    /// The build's C++ compiler, which is made the host compiler if it works and none is named.
+    pub cxx: Option<String>,
+    /// The build's own lists, to be expanded and fitted in place of the default targets.
+    pub cuda_archs: Option<String>,
+    pub hip_archs: Option<String>,
+}
+
+/// The field names are read by `cmake/gpushim.cmake`, and lists are in CMake's form.
+#[derive(Serialize)]
+pub struct Toolchain {
+    pub root: Utf8PathBuf,
+    pub cuda: Availability<Cuda>,
+    pub hip: Availability<Hip>,
+}
+
+/// A project that does not use a vendor must not fail for it, so an error is part of the answer.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Availability<T> {
+    Ready(T),
+    Missing { error: String },
+}
+
+#[derive(Serialize)]
+pub struct Cuda {
+    pub host_compiler: Utf8PathBuf,
+    pub architectures: String,
+    /// Empty if there is nothing to say.
+    pub notice: String,
+    pub library_dirs: String,
+}
+
+#[derive(Serialize)]
+pub struct Hip {
+    pub rocm: Utf8PathBuf,
+    pub architectures: String,
+    /// Empty if there is nothing to say.
+    pub notice: String,
+}
+
+impl<T> From<Result<T>> for Availability<T> {
+    fn from(result: Result<T>) -> Self {
+        match result {
+            Ok(answer) => Self::Ready(answer),
+            Err(error) => Self::Missing { error: format!("{error}\n{}", error.fix.as_deref().unwrap_or_default()) },
+        }
+    }
+}
+
+pub fn answer(machine: &Machine, question: &Question) -> Result<Toolchain> {
+    let discovery = root::Discovery::of(machine)?;
+    let root = root_for(machine, &discovery.contents(machine))?;
+    let cuda = discovery.toolkit.and_then(|toolkit| cuda(machine, &toolkit, question));
+    let hip = discovery.rocm.and_then(|rocm| hip(machine, rocm, question));
+    Ok(Toolchain { root, cuda: cuda.into(), hip: hip.into() })
+}
+
+/// The root that gpushim runs from, if it was made for these compilers, and else one in the cache.
+fn root_for(machine: &Machine, contents: &root::Contents) -> Result<Utf8PathBuf> {
+    let nvcc = contents.toolkit.as_ref().map(|toolkit| toolkit.compiler.as_path());
+    let hipcc = contents.rocm.as_ref().map(Rocm::compiler);
+    if let Some(own) = &machine.root
+        && let Ok(record) = Record::read(own)
+        && record.nvcc.as_deref() == nvcc
+        && record.hipcc.as_deref() == hipcc
+    {
+        return Ok(own.clone());
+    }
+    root::cached(machine, contents)
+}
+
+fn cuda(machine: &Machine, toolkit: &Toolkit, question: &Question) -> Result<Cuda> {
+    let mut command = Invocation::default();
+    let is_host_named = host_candidates::preferred(machine, toolkit, &command).next().is_some_and(|host| host.is_named);
+    if !is_host_named && let Some(cxx) = &question.cxx {
+        command.args.push(Arg::option("-ccbin", cxx));
+    }
+    let host = host_choice::choose(machine, toolkit, &command)?;
+    let facts = TargetFacts::gather(machine, &toolkit.capabilities(machine)?)?;
+    let fitted = cuda_targets(&facts, question.cuda_archs.as_deref())?;
+
+    let mut notices = Vec::new();
+    // The C++ compiler was only a suggestion, so passing it over is no news.
+    if is_host_named && host.replaces.is_some() {
+        notices.extend(host.notice());
+    }
+    notices.extend(fitted.losses);
+    Ok(Cuda {
+        host_compiler: host.path,
+        architectures: render::cmake(&fitted.targets),
+        notice: notices.join("; "),
+        library_dirs: text::join(toolkit.lib_dirs(), ";"),
+    })
+}
+
+fn cuda_targets(facts: &TargetFacts, list: Option<&str>) -> Result<Fitted> {
+    let Some(list) = list else { return facts.chosen(Request::Native) };
+    let requests = dialects::parse(list, Dialect::WithPtx);
+    match &facts.forced {
+        Some(forced) => {
+            let replaced: Vec<_> = requests.unwrap_or_default().iter().filter_map(Request::target).collect();
+            facts.fit_forced(&forced.requests.clone()?, &replaced)
+        }
+        None => facts.fit(&facts.resolve_native(requests?)?),
+    }
+}
+
+fn hip(machine: &Machine, rocm: Rocm, question: &Question) -> Result<Hip> {
+    let facts = HipFacts::gather(machine, rocm, false, &Invocation::default())?;
+    let (targets, losses) = match &question.hip_archs {
+        Some(list) if facts.forced.is_none() => facts.fit(&amd::parse(list)?)?,
+        _ => facts.chosen()?,
+    };
+    Ok(Hip { rocm: facts.rocm.top, architectures: text::join(targets, ";"), notice: losses.join("; ") })
+}

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+/// The exit code, and all that was printed.
 fn verdict(lab: &Lab, arguments: &str) -> (Option<i32>, String) {
     let output = lab.run(&format!("gpushim check {arguments}"));
     (output.code, output.out + &output.err)
@@ -11,7 +12,8 @@ fn verdict(lab: &Lab, arguments: &str) -> (Option<i32>, String) {
 fn every_kind_of_file_shows_what_cuobjdump_shows() {
     for toolkit in ["cu124", "wheel13"] {
         let lab = Lab::with(toolkit).var("GPUSHIM_ARCH", "80-real;90a");
-        lab.ok("nvcc -c -fPIC kernel.cu; ar rc libk.a kernel.o; ar rcT thin.a kernel.o; nvcc -shared kernel.o -o libk.so; nvcc main.cpp kernel.o -o app
+        lab.ok("nvcc -c -fPIC kernel.cu; ar rc libk.a kernel.o; ar rcT thin.a kernel.o
+            nvcc -shared kernel.o -o libk.so; nvcc main.cpp kernel.o -o app
             nvcc -fatbin kernel.cu; nvcc -cubin kernel.cu; nvcc -ptx kernel.cu");
         assert_eq!(lab.code("kernel.o"), "80 90a / 90a");
         for file in ["kernel.o", "libk.a", "thin.a", "libk.so", "app", "kernel.fatbin"] {
@@ -25,7 +27,9 @@ fn every_kind_of_file_shows_what_cuobjdump_shows() {
 #[test]
 fn it_says_whether_and_why() {
     let lab = Lab::with("cu132").gpus("8.9");
-    lab.ok("nvcc -arch=sm_80 kernel.cu main.cpp -o app; echo '__global__ void other() {}' >b.cu; nvcc -arch=sm_90 -c b.cu; nvcc -c kernel.cu; ar rc mixed.a b.o kernel.o");
+    lab.ok("nvcc -arch=sm_80 kernel.cu main.cpp -o app
+        echo '__global__ void other() {}' >b.cu; nvcc -arch=sm_90 -c b.cu
+        nvcc -c kernel.cu; ar rc mixed.a b.o kernel.o");
     for (arguments, code, said) in [
         ("app", 0, "Runs on sm_89: it uses sm_80"),
         ("app --target 12.0", 0, "compiles the PTX"),
@@ -44,6 +48,21 @@ fn it_says_whether_and_why() {
 }
 
 #[test]
+fn padding_costs_next_to_no_time_or_memory() {
+    let lab = Lab::with("cu132");
+    lab.ok("nvcc -arch=sm_80 -fatbin kernel.cu -o one
+        cp one padded; truncate -s 40M padded; nvcc -arch=sm_90 -fatbin kernel.cu -o two; cat two >>padded
+        gcc -xc -c /dev/null -o empty.o; objcopy --add-section .nv_fatbin=padded empty.o padded.o
+        ar rc padded.a padded.o
+        printf __CLANG_OFFLOAD_BUNDLE__ >bundle; truncate -s 200M bundle");
+    let within_limits = |file| lab.prints(&format!("ulimit -v 100000 -t 2; gpushim check {file}"));
+    for file in ["padded", "padded.o", "padded.a"] {
+        assert_has(&within_limits(file), &["Machine code: sm_80 sm_90"]);
+    }
+    assert_has(&within_limits("bundle"), &["No GPU code"]);
+}
+
+#[test]
 fn a_link_that_names_no_target_takes_its_objects() {
     let lab = Lab::with("cu124");
     assert_eq!(lab.ok("nvcc -gencode arch=compute_86,code=sm_86 -dc kernel.cu; nvcc kernel.o main.cpp -o app").err, "");
@@ -53,7 +72,8 @@ fn a_link_that_names_no_target_takes_its_objects() {
 #[test]
 fn hip_code_objects_debian() {
     let lab = Lab::bare().var("GPUSHIM_HIP_ARCH", "gfx90a:xnack+;gfx1030");
-    lab.ok("hipcc kernel.hip $REPO/kernels/saxpy.cu -o app; hipcc -fgpu-rdc -c kernel.hip; hipcc --genco kernel.hip -o kernel.co");
+    lab.ok("hipcc kernel.hip $REPO/kernels/saxpy.cu -o app
+        hipcc -fgpu-rdc -c kernel.hip; hipcc --genco kernel.hip -o kernel.co");
     for file in ["app", "kernel.o", "kernel.co"] {
         assert_has(
             &lab.prints(&format!("gpushim check {file} --target gfx90a")),

@@ -12,11 +12,11 @@ set_target_properties(kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESO
 add_executable(app main.cpp)
 target_link_libraries(app kernels CUDA::cudart)";
 
-fn new(toolkit: &str) -> Lab {
+fn new_cmake(toolkit: &str) -> Lab {
     Lab::with(toolkit).tools("cmake ctest ninja")
 }
 
-fn old(toolkit: &str) -> Lab {
+fn old_cmake(toolkit: &str) -> Lab {
     Lab::with(toolkit).tools("ninja").on_path(&(toolchain("cmake322") + "/bin"))
 }
 
@@ -29,21 +29,74 @@ fn build(lab: &Lab, project: &str, options: &str) -> String {
 
 #[test]
 fn the_shim_alone_serves_as_the_compiler() {
-    assert_eq!(build(&new("wheel13").gpus("8.9"), PROJECT, SHIM), "89 / 89");
-    assert_eq!(build(&old("wheel13").gpus("8.9"), PROJECT, &format!("-GNinja {SHIM}")), "89 / 89");
-    assert_eq!(build(&new("cu129").var("GPUSHIM_ARCH", "100f"), PROJECT, SHIM), "100 / 100");
+    assert_eq!(build(&new_cmake("wheel13").gpus("8.9"), PROJECT, SHIM), "89 / 89");
+    assert_eq!(build(&old_cmake("wheel13").gpus("8.9"), PROJECT, &format!("-GNinja {SHIM}")), "89 / 89");
+    assert_eq!(build(&new_cmake("cu129").var("GPUSHIM_ARCH", "100f"), PROJECT, SHIM), "100 / 100");
 }
 
 #[test]
 fn old_cmake_gets_native_expanded_and_its_list_repaired() {
-    let lab = old("cu132").gpus("8.6 9.0");
-    assert_eq!(build(&lab, PROJECT, &format!("{TOOLCHAIN} '-DCMAKE_CUDA_ARCHITECTURES=52;80'")), "80 / 80");
+    let lab = old_cmake("cu132").gpus("8.6 9.0");
+    assert_eq!(build(&lab, PROJECT, &format!("{TOOLCHAIN} '-DCMAKE_CUDA_ARCHITECTURES=52;80'")), "75 80 / 80");
     assert_eq!(build(&lab, &format!("set(CMAKE_CUDA_ARCHITECTURES native)\n{PROJECT}"), TOOLCHAIN), "86 90 / 90");
+}
+
+/// Configures a project twice, and returns the list of targets that it ends up with both times.
+fn configured_list(lab: &Lab, language: &str, project: &str) -> String {
+    let report = format!("file(WRITE ${{CMAKE_BINARY_DIR}}/list \"${{CMAKE_{language}_ARCHITECTURES}}\")");
+    lab.write("CMakeLists.txt", format!("cmake_minimum_required(VERSION 3.22)\n{project}\n{report}"));
+    // The trial builds take most of a configure's time, and have no say in the list.
+    let skip_trials = format!("-DCMAKE_{language}_COMPILER_FORCED=ON -DCMAKE_{language}_ABI_COMPILED=ON");
+    let first = lab.prints(&format!("rm -rf out; cmake -B out -GNinja {TOOLCHAIN} {skip_trials} >&2; cat out/list"));
+    assert_eq!(lab.prints("cmake out >&2; cat out/list"), first, "{project}");
+    first
+}
+
+#[test]
+fn a_projects_own_default_list_is_kept() {
+    let before_project = "if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+        set(CMAKE_CUDA_ARCHITECTURES 70-real 90)
+        endif()
+        project(app CUDA)";
+    let cached = "project(app NONE)
+        set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING targets)
+        enable_language(CUDA)";
+    let old_policy = "cmake_policy(SET CMP0104 OLD)
+        project(app CUDA)
+        if(NOT CMAKE_CUDA_ARCHITECTURES)
+        set(CMAKE_CUDA_ARCHITECTURES 89)
+        endif()";
+    let lab = old_cmake("cu132");
+    assert_eq!(configured_list(&lab, "CUDA", before_project), "75-real;90");
+    assert_eq!(configured_list(&lab.var("CUDAARCHS", "60-real;86"), "CUDA", "project(app CUDA)"), "86");
+    let lab = new_cmake("cu132");
+    assert_eq!(configured_list(&lab, "CUDA", cached), "80");
+    assert_eq!(configured_list(&lab, "CUDA", old_policy), "89");
+    assert_eq!(configured_list(&lab.var("GPUSHIM_ARCH", "90a"), "CUDA", "project(app CUDA)"), "90a");
+}
+
+#[test]
+fn a_projects_own_default_list_is_kept_for_hip_debian() {
+    let project = "project(app NONE)
+        set(CMAKE_HIP_ARCHITECTURES gfx906 gfx942 CACHE STRING targets)
+        enable_language(HIP)";
+    assert_eq!(configured_list(&Lab::bare().tools("cmake ninja"), "HIP", project), "gfx906");
+}
+
+#[test]
+fn a_check_for_a_target_gets_the_true_answer() {
+    let project = r#"project(app CUDA)
+        include(CheckCompilerFlag)
+        check_compiler_flag(CUDA "-gencode=arch=compute_70,code=sm_70" has_volta)
+        if(has_volta)
+        message(FATAL_ERROR "CUDA 13 has no sm_70")
+        endif()"#;
+    assert_eq!(configured_list(&new_cmake("cu132"), "CUDA", project), "75");
 }
 
 #[test]
 fn a_hard_coded_list_and_try_compile_work_from_an_installed_root() {
-    let lab = new("cu132");
+    let lab = new_cmake("cu132");
     let project = format!(
         "{PROJECT}\nset_target_properties(kernels PROPERTIES CUDA_ARCHITECTURES \"35;61;86\")
         include(CheckSourceCompiles)\ncheck_source_compiles(CUDA \"int main() {{ return CHAINED; }}\" works)
@@ -58,13 +111,13 @@ fn a_hard_coded_list_and_try_compile_work_from_an_installed_root() {
             &project,
             "-GNinja --toolchain \"$PWD/a root/cmake/gpushim.cmake\" -DGPUSHIM_CHAIN_TOOLCHAIN=chain.cmake"
         ),
-        "86 / 86"
+        "75 86 / 75 86"
     );
 }
 
 #[test]
 fn the_final_link_works_when_the_host_compiler_is_not_cxx() {
-    for lab in [old("cu129"), new("cu129")] {
+    for lab in [old_cmake("cu129"), new_cmake("cu129")] {
         let lab = lab.activated();
         build(
             &lab,
@@ -80,8 +133,8 @@ fn legacy_find_cuda_goes_through_the_shim() {
     let project =
         "project(app CXX)\nfind_package(CUDA REQUIRED)\ncuda_add_library(kernels kernel.cu OPTIONS -arch=sm_52)
         add_executable(app main.cpp)\ntarget_link_libraries(app kernels)";
-    assert_eq!(build(&old("wheel13"), project, TOOLCHAIN), "75 / 75");
-    assert_eq!(build(&new("cu132"), project, SHIM), "75 / 75");
+    assert_eq!(build(&old_cmake("wheel13"), project, TOOLCHAIN), "75 / 75");
+    assert_eq!(build(&new_cmake("cu132"), project, SHIM), "75 / 75");
 }
 
 #[test]
@@ -94,14 +147,14 @@ fn a_missing_toolkit_stops_only_projects_that_need_it() {
 
 #[test]
 fn the_example_project_passes_its_tests() {
-    let report = new("wheel13")
+    let report = new_cmake("wheel13")
         .prints(&format!("cmake -S $REPO/kernels -B out -GNinja {TOOLCHAIN}; ninja -C out; ctest --test-dir out"));
     assert_has(&report, &["gpushim: no GPU found", "100% tests passed", "distance_gpu (Skipped)"]);
 }
 
 #[test]
 fn the_example_project_builds_as_hip_debian() {
-    let lab = new("cu132").var("GPUSHIM_HIP_ARCH", "gfx1030");
+    let lab = new_cmake("cu132").var("GPUSHIM_HIP_ARCH", "gfx1030");
     let report = lab.prints(&format!(
         "cmake -S $REPO/kernels -B out -GNinja -DGPU_LANGUAGE=HIP {TOOLCHAIN}; ninja -C out; ctest --test-dir out"
     ));

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+/// The code objects that were built, and the number of notices. Nothing else may be printed.
 fn built(lab: &Lab, command: &str) -> (String, usize) {
     let output = lab.ok(&format!("{command} -c kernel.hip"));
     assert_eq!(output.err.lines().count(), output.notices().len(), "{}", output.err);
@@ -27,10 +28,10 @@ fn the_topology_decides_unless_a_list_does() {
     assert_eq!(built(&lab, "hipcc --offload-arch native"), ("gfx1030 gfx90a".into(), 1));
     assert_eq!(lab.prints("ROCR_VISIBLE_DEVICES=2,1 HIP_VISIBLE_DEVICES=1 gpushim arch --format hip"), "gfx1030");
     for (name, list) in [
-        ("HCC_AMDGPU_TARGET", "gfx900"),
         ("AMDGPU_TARGETS", "gfx906"),
         ("GPU_TARGETS", "gfx908"),
         ("PYTORCH_ROCM_ARCH", "gfx90c;gfx1031"),
+        ("HCC_AMDGPU_TARGET", "gfx900"),
         ("GPUSHIM_HIP_ARCH", "gfx90a:xnack+"),
     ] {
         lab = lab.var(name, list);
@@ -59,6 +60,56 @@ fn targets_are_seen_wherever_they_are_named() {
     );
     lab.fails("hipcc --offload-arch=gfx1100 -c kernel.hip", &["cannot build for gfx1100", "fix: "]);
     lab.fails("PYTORCH_ROCM_ARCH=gfx9 hipcc -c kernel.hip", &["PYTORCH_ROCM_ARCH", "`gfx9`"]);
+}
+
+/// The targets for which a hipcc would run the device pass.
+fn device_passes(lab: &Lab, command: &str) -> String {
+    let targets = r#"grep -oP '"-target-cpu" "\Kgfx\w+' | sort -u | xargs"#;
+    let passes = lab.prints(&format!("{command} -### 2>steps; ({targets}) <steps || true"));
+    // clang 15 exits with 0 under `-###` even after an error.
+    assert_eq!(lab.prints("grep error: steps || true"), "", "{command}");
+    passes
+}
+
+#[test]
+fn the_targets_are_those_of_the_bare_hipcc() {
+    let lab = Lab::bare().var("HIP_PLATFORM", "amd").var("ROCM_TARGET_LST", "list").var("GPU_TARGETS", "gfx900");
+    lab.write("list", "#gfx803\ngfx1030\ngfx906:xnack+\n");
+    lab.write("targets.rsp", "--offload-arch=gfx908");
+    lab.write("cxx.rsp", "-c main.cpp");
+    for (command, targets) in [
+        ("HIPCC -c kernel.hip", "gfx1030 gfx906"),
+        ("HIPCC --no-offload-arch=gfx906 -c kernel.hip", "gfx1030"),
+        ("HCC_AMDGPU_TARGET=gfx000,gfx90a HIPCC @targets.rsp -c kernel.hip", "gfx908 gfx90a"),
+        ("A=gfx908 HIPCC_COMPILE_FLAGS_APPEND='--offload-arch=$A' HIPCC -c kernel.hip", "gfx1030 gfx906 gfx908"),
+        ("HIPCC --offload-arch=gfx906 -Werror -fstack-protector --genco kernel.hip", "gfx906"),
+        ("HIPCC @cxx.rsp", ""),
+    ] {
+        for hipcc in ["/usr/bin/hipcc", "hipcc"] {
+            assert_eq!(device_passes(&lab, &command.replace("HIPCC ", &format!("{hipcc} "))), targets, "{command}");
+        }
+    }
+}
+
+#[test]
+fn native_with_no_gpu_means_the_configured_list() {
+    let lab = with_gpus(&[]).var("GPU_TARGETS", "gfx906");
+    assert_eq!(device_passes(&lab, "hipcc --offload-arch=native -c kernel.hip"), "gfx906");
+    assert_eq!(lab.json("gpushim toolchain --hip-archs=native")["hip"]["architectures"], "gfx906");
+}
+
+#[test]
+fn the_shell_still_expands_a_flag_variable() {
+    let lab = Lab::bare().var("HIPCC_COMPILE_FLAGS_APPEND", "--offload-arch=gfx906 -DA=$WORD").var("WORD", "expanded");
+    assert_has(&lab.prints("echo 'is A' >a.cpp; hipcc --cuda-host-only -nogpuinc -E a.cpp"), &["is expanded"]);
+}
+
+#[test]
+fn a_device_link_that_names_no_target_takes_its_objects() {
+    let lab = with_gpus(&[]);
+    lab.ok("hipcc --offload-arch=gfx1030 -fgpu-rdc -c kernel.hip; g++ -c main.cpp");
+    assert_eq!(lab.ok("hipcc -fgpu-rdc kernel.o main.o -o app").err, "");
+    assert_eq!(lab.amd_code("app"), "gfx1030");
 }
 
 #[test]

@@ -2,14 +2,20 @@
 
 use crate::support::*;
 
+/// A ROCm at `top` whose clang knows three processors, with device libraries for two of them in `top/bitcode`.
 fn fixture(lab: &Lab, top: &str, bitcode: &str) {
     lab.script("clang++", "echo '  gfx90a\n  gfx942\n  gfx950' >&2");
     lab.ok(&format!(
-        "mkdir -p {top}/{{bin,include/hip,lib/llvm/bin}}; mv bin/clang++ {top}/lib/llvm/bin; cd {top}; mkdir -p {bitcode}; cp /bin/true bin/hipcc
-        touch include/hip/hip_runtime.h lib/libamdhip64.so.7 {bitcode}/{{ocml,oclc_isa_version_90a,oclc_isa_version_942}}.bc"
+        "mkdir -p {top}/{{bin,include/hip,lib/llvm/bin,{bitcode}}}
+        mv bin/clang++ {top}/lib/llvm/bin
+        cd {top}
+        cp /bin/true bin/hipcc
+        touch include/hip/hip_runtime.h lib/libamdhip64.so.7
+        touch {bitcode}/{{ocml,oclc_isa_version_90a,oclc_isa_version_942}}.bc"
     ));
 }
 
+/// The command that gpushim would run, with `~` for the home directory.
 fn plan(lab: &Lab, prefix: &str, compiler: &str) -> String {
     lab.prints(&format!("{prefix} gpushim explain {compiler} --offload-arch=gfx942,gfx950 -c kernel.hip | sed -n 1p"))
         .replace(&lab.home(), "~")
@@ -33,6 +39,15 @@ fn the_newest_whole_rocm_is_chosen() {
     lab.ok("rm system/opt/rocm-7.10.0/lib/libamdhip64.so.7");
     assert_has(&plan(&lab, "", "hipcc"), &["6.4.1/bin/hipcc"]);
     lab.fails("GPUSHIM_HIPCC=system/opt/rocm-7.10.0/bin/hipcc hipcc -c kernel.hip", &["GPUSHIM_HIPCC", "libamdhip64"]);
+}
+
+#[test]
+fn the_target_list_beside_the_enumerator_is_read() {
+    let lab = Lab::bare().isolated();
+    fixture(&lab, "system/opt/rocm", "amdgcn/bitcode");
+    lab.ok("cd system/opt/rocm/bin; touch rocm_agent_enumerator; echo gfx942 >target.lst");
+    assert_eq!(lab.prints("gpushim arch --format hip"), "gfx942");
+    assert_eq!(lab.prints("ROCM_TARGET_LST=/gone gpushim arch --format hip"), "gfx90a");
 }
 
 #[test]

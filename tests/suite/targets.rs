@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+/// The code in the object, and the number of notices.
 fn built(lab: &Lab, command: &str) -> (String, usize) {
     let notices = lab.ok(&format!("{command} -c kernel.cu")).notices().len();
     (lab.code("kernel.o"), notices)
@@ -51,6 +52,72 @@ fn targets_that_the_toolkit_lacks() {
     old.fails("nvcc -arch=sm_120 -c kernel.cu", &["Unsupported gpu architecture"]);
     assert_eq!(built(&old.gpus("12.0"), "nvcc"), ("/ 90".into(), 1));
     new.gpus("6.1").fails("nvcc -c kernel.cu", &["sm_61", "setup cuda 12.9"]);
+}
+
+/// The targets that gpushim would pass to nvcc.
+fn planned(lab: &Lab, arguments: &str) -> String {
+    let targets = r"grep -oP '(code|-arch)=\K\w+' | xargs";
+    lab.prints(&format!("gpushim explain nvcc {arguments} | sed -n 1p | {targets}"))
+}
+
+#[test]
+fn a_probe_gets_the_answer_of_the_bare_compiler() {
+    let lab = Lab::with("cu132").gpus("8.6");
+    lab.ok("touch conftest.cu");
+    for probe in [
+        "nvcc -arch=sm_70 --dryrun -c -x cu /dev/null",
+        "echo | nvcc -arch=sm_101 -E -x cu -",
+        "nvcc -arch=sm_80 -gencode arch=compute_70,code=sm_70 -c kernel.cu -o /dev/null",
+        "nvcc -arch=sm_60 -c conftest.cu",
+        "GPUSHIM_FORCE_ARCH=native nvcc -arch=sm_70 --dryrun -c -x cu /dev/null",
+    ] {
+        assert!(lab.fails(probe, &["Unsupported gpu architecture"]).notices().is_empty(), "{probe}");
+    }
+    assert!(lab.ok("nvcc -arch=sm_90 --dryrun -c -x cu /dev/null").notices().is_empty());
+    // This is how sccache learns the steps of a real compile.
+    assert_has(&lab.ok("nvcc -arch=sm_70 -c kernel.cu --dryrun --keep").err, &["ptxas -arch=sm_75"]);
+}
+
+#[test]
+fn a_dropped_target_leaves_no_gpu_uncovered() {
+    let lab = Lab::with("cu132");
+    let list = "-gencode arch=compute_70,code=sm_70 -gencode arch=compute_90,code=sm_90";
+    lab.ok(&format!("nvcc {list} -dc kernel.cu; nvcc {list} -dlink kernel.o -o linked.o"));
+    assert_eq!(lab.code("linked.o"), "75 90 /");
+    let old_ptx = "-arch=sm_52 -gencode arch=compute_80,code=sm_80 -c kernel.cu";
+    assert_eq!(planned(&lab, old_ptx), "sm_75 compute_75 sm_80");
+}
+
+#[test]
+fn a_forced_target_keeps_the_commands_suffix() {
+    let lab = Lab::with("cu132").gpus("9.0").var("GPUSHIM_FORCE_ARCH", "native");
+    lab.write("a.cu", r#"__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }"#);
+    lab.ok("nvcc -gencode arch=compute_90a,code=sm_90a -dc a.cu; nvcc -dlink a.o -o linked.o");
+    assert_eq!(lab.code("linked.o"), "90a /");
+    assert_eq!(planned(&lab, "-arch=sm_90a -cubin a.cu"), "sm_90a");
+    assert_eq!(lab.json("gpushim toolchain --cuda-archs=90a")["cuda"]["architectures"], "90a");
+    let lab = lab.var("GPUSHIM_FORCE_ARCH", "86-real;103-real");
+    assert_eq!(planned(&lab, "-arch=sm_100f -c a.cu"), "sm_86 sm_103f");
+}
+
+#[test]
+fn a_link_looks_into_its_libraries() {
+    let lab = Lab::with("cu124");
+    lab.ok("nvcc -gencode arch=compute_90,code=sm_90 -dc kernel.cu; g++ -c main.cpp
+        mkdir lib thin shared; ar rc lib/libk.a kernel.o; ar rcT thin/libk.a kernel.o; touch shared/libk.so");
+    lab.ok("nvcc main.o -Llib -lk -o app");
+    assert_eq!(lab.code("app"), "90 /");
+    for libraries in [
+        "-L gone,thin -l m,k",
+        "-Llib -l:libk.a",
+        "-Xlinker -Llib,-l,k",
+        "-Xnvlink --library-path=lib,-lk",
+        "-Wl,--whole-archive,lib/libk.a,--no-whole-archive",
+    ] {
+        assert_eq!(planned(&lab, &format!("main.o {libraries}")), "sm_90", "{libraries}");
+    }
+    assert_eq!(planned(&lab, "main.o -Lshared -Llib -lk"), "sm_75");
+    assert_eq!(planned(&lab.var("LIBRARY_PATH", "lib"), "main.o -lk"), "sm_90");
 }
 
 #[test]

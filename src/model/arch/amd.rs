@@ -2,24 +2,32 @@
 
 use std::fmt;
 
-use super::dialects::{LIST_LIMIT, items};
+use super::dialects::{check_length, items};
 use crate::base::error::{Error, Result};
 use crate::base::text::{join, unique};
 
+/// A target such as `gfx90a`, `gfx90a:xnack+` or `gfx10-3-generic`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Gfx(String);
 
+/// An item of a target list.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Request {
     Target(Gfx),
+    /// The GPUs of this machine.
     Native,
+    /// Each widely deployed processor that the compiler supports.
     Portable,
 }
+
+/// `rocm_agent_enumerator` lists the CPU under this name, and hipcc skips it in any list.
+pub const CPU_AGENT: &str = "gfx000";
 
 /// Widely deployed processors, in the order tried for a machine with no GPU.
 const COMMON: [&str; 8] = ["gfx90a", "gfx942", "gfx950", "gfx908", "gfx906", "gfx1030", "gfx1100", "gfx1201"];
 
 impl Gfx {
+    /// The target without its features.
     pub fn processor(&self) -> &str {
         self.0.split(':').next().unwrap_or_default()
     }
@@ -31,25 +39,12 @@ impl Gfx {
 
     pub fn parse(name: &str) -> Result<Self> {
         let gfx = Self(name.to_lowercase());
-        let is_processor = |digits: &str| match digits.strip_suffix("-generic") {
-            Some(family) => family.split('-').all(|part| part.parse::<u8>().is_ok()),
-            None => {
-                (3..=4).contains(&digits.len())
-                    && digits.starts_with(|c: char| c.is_ascii_digit())
-                    && digits.chars().all(|c| c.is_ascii_hexdigit())
-            }
-        };
-        let is_feature = |feature: &str| {
-            feature
-                .strip_suffix(['+', '-'])
-                .is_some_and(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase()))
-        };
-        let is_target = (gfx.is_portable_ir() || gfx.processor().strip_prefix("gfx").is_some_and(is_processor))
-            && gfx.0.split(':').skip(1).all(is_feature);
-        is_target.then_some(gfx).ok_or_else(|| {
-            Error::new(format!("`{name}` is not an AMD GPU target"))
-                .fix("write targets such as gfx90a, gfx942:xnack+ or native")
-        })
+        let has_processor = gfx.is_portable_ir() || is_processor(gfx.processor());
+        if !has_processor || !gfx.0.split(':').skip(1).all(is_feature) {
+            return Err(Error::invalid_input(format!("`{name}` is not an AMD GPU target"))
+                .fix("write targets such as gfx90a, gfx942:xnack+ or native"));
+        }
+        Ok(gfx)
     }
 
     /// SPIR-V, which the runtime compiles for whatever GPU it finds.
@@ -58,15 +53,33 @@ impl Gfx {
     }
 
     pub fn runs_on(&self, gpu: &Gfx) -> bool {
-        let family = self.processor().strip_suffix("-generic").map(|family| family.replace('-', ""));
-        // gfx9-generic leaves out the Instinct processors, and gfx94x has a family of its own.
-        let is_member = |family: String| {
-            gpu.0.starts_with(&family)
-                && (family != "gfx9"
-                    || (gpu.0.starts_with("gfx90") && !["gfx908", "gfx90a"].contains(&gpu.processor())))
-        };
-        self.is_portable_ir() || self.processor() == gpu.processor() || family.is_some_and(is_member)
+        if self.is_portable_ir() || self.processor() == gpu.processor() {
+            return true;
+        }
+        match self.processor().strip_suffix("-generic") {
+            // LLVM leaves the Instinct processors out of this family.
+            Some("gfx9") => gpu.0.starts_with("gfx90") && !["gfx908", "gfx90a"].contains(&gpu.processor()),
+            Some(family) => gpu.0.starts_with(&family.replace('-', "")),
+            None => false,
+        }
     }
+}
+
+/// `gfx90a` or `gfx10-3-generic`.
+fn is_processor(name: &str) -> bool {
+    let Some(digits) = name.strip_prefix("gfx") else { return false };
+    if let Some(family) = digits.strip_suffix("-generic") {
+        return family.split('-').all(|part| part.parse::<u8>().is_ok());
+    }
+    (3..=4).contains(&digits.len())
+        && digits.starts_with(|c: char| c.is_ascii_digit())
+        && digits.chars().all(|c| c.is_ascii_hexdigit())
+}
+
+/// `xnack+` or `sramecc-`.
+fn is_feature(feature: &str) -> bool {
+    let Some(name) = feature.strip_suffix(['+', '-']) else { return false };
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase())
 }
 
 impl fmt::Display for Gfx {
@@ -75,21 +88,44 @@ impl fmt::Display for Gfx {
     }
 }
 
+/// Reads a list, whatever separates its items.
 pub fn parse(list: &str) -> Result<Vec<Request>> {
     let list = list.replace(['"', '\''], "").replace("--offload-arch=", "");
-    if items(&list).nth(LIST_LIMIT).is_some() {
-        return Err(Error::new(format!("the list is past the limit of {LIST_LIMIT} items")));
-    }
-    let request = |item: &str| match item.to_lowercase().as_str() {
-        "native" => Ok(Request::Native),
-        "portable" | "all" => Ok(Request::Portable),
-        _ => Gfx::parse(item).map(Request::Target),
-    };
+    check_length(&list)?;
     if items(&list).next().is_none() {
-        request(&list).map(|request| vec![request])
-    } else {
-        items(&list).map(request).collect()
+        // This fails, with a message that quotes the list.
+        Gfx::parse(&list)?;
     }
+    let mut requests = Vec::new();
+    for item in items(&list) {
+        match item.to_lowercase().as_str() {
+            CPU_AGENT => {}
+            "native" => requests.push(Request::Native),
+            "portable" | "all" => requests.push(Request::Portable),
+            _ => requests.push(Request::Target(Gfx::parse(item)?)),
+        }
+    }
+    if requests.is_empty() {
+        // The list was the enumerator's answer on a machine with no GPU.
+        requests.push(Request::Native);
+    }
+    Ok(requests)
+}
+
+/// Reads a `target.lst` as ROCm 5.2's `rocm_agent_enumerator` does: a line counts if it starts with a processor,
+/// and the rest of that line is ignored, features included.
+pub fn parse_target_file(text: &str) -> Vec<Gfx> {
+    let mut targets = Vec::new();
+    for line in text.lines() {
+        let Some(rest) = line.strip_prefix("gfx") else { continue };
+        let digits: String = rest.chars().take_while(char::is_ascii_hexdigit).collect();
+        if let Ok(gfx) = Gfx::parse(&format!("gfx{digits}"))
+            && gfx.0 != CPU_AGENT
+        {
+            targets.push(gfx);
+        }
+    }
+    unique(targets)
 }
 
 /// A compiler's processors and the machine's GPUs.
@@ -103,45 +139,72 @@ pub struct Hardware {
 }
 
 impl Hardware {
+    pub fn supports(&self, target: &Gfx) -> bool {
+        target.is_portable_ir() || self.supported.iter().any(|known| known == target.processor())
+    }
+
     fn common(&self) -> impl Iterator<Item = Gfx> {
-        let known = COMMON.into_iter().filter(|name| self.supported.iter().any(|known| known == name));
-        known.map(|name| Gfx(name.into()))
+        COMMON.into_iter().map(|name| Gfx(name.into())).filter(|gfx| self.supports(gfx))
     }
 
     /// The targets to build, and how they differ from the request.
     pub fn fit(&self, requests: &[Request]) -> Result<(Vec<Gfx>, Vec<String>)> {
         let mut losses = Vec::new();
-        let mut expand = |request: &Request| match request {
-            Request::Target(gfx) => vec![gfx.clone()],
-            Request::Portable => self.common().collect(),
-            Request::Native if !self.gpus.is_empty() => self.gpus.clone(),
-            Request::Native => {
-                let fallback = self.common().next().or_else(|| self.supported.last().cloned().map(Gfx));
-                let trouble = self.trouble.as_ref().map(|trouble| format!(" ({trouble})")).unwrap_or_default();
-                losses.extend(fallback.iter().map(|gfx| {
-                    format!("no AMD GPU found{trouble}: building for {gfx}; set GPUSHIM_HIP_ARCH to choose")
-                }));
-                fallback.into_iter().collect()
-            }
-        };
-        let wanted = unique(requests.iter().flat_map(&mut expand));
-        let (kept, dropped): (Vec<_>, Vec<_>) = wanted
-            .into_iter()
-            .partition(|gfx| gfx.is_portable_ir() || self.supported.iter().any(|known| known == gfx.processor()));
-        if kept.is_empty() {
-            let cause = format!(
-                "this ROCm cannot build for {}: its compiler and device libraries have {}",
-                join(&dropped, ", "),
-                self.supported.join(" ")
-            );
-            return Err(Error::new(cause).fix("use a newer ROCm, or name one of those in GPUSHIM_HIP_ARCH"));
+        let wanted = self.expand(requests, &mut losses);
+        let (mut targets, dropped): (Vec<_>, Vec<_>) = wanted.into_iter().partition(|gfx| self.supports(gfx));
+        let names = join(&dropped, ", ");
+        if targets.is_empty() {
+            let supported = self.supported.join(" ");
+            let cause =
+                format!("this ROCm cannot build for {names}: its compiler and device libraries have {supported}");
+            return Err(Error::unsupported(cause).fix("use a newer ROCm, or name one of those in GPUSHIM_HIP_ARCH"));
         }
-        losses.extend(
-            (!dropped.is_empty()).then(|| {
-                format!("dropped {}, which this ROCm's compiler or device libraries lack", join(&dropped, ", "))
-            }),
-        );
-        Ok((kept, unique(losses)))
+        if !dropped.is_empty() {
+            let stand_ins = self.stand_ins_for_dropped(&dropped, &targets);
+            let mut loss = format!("dropped {names}, which this ROCm's compiler or device libraries lack");
+            if !stand_ins.is_empty() {
+                loss += &format!(", and added {} for the GPUs that relied on it", join(&stand_ins, ", "));
+            }
+            losses.push(loss);
+            targets.extend(stand_ins);
+        }
+        Ok((targets, unique(losses)))
+    }
+
+    /// Replaces keywords by the targets that they mean here.
+    fn expand(&self, requests: &[Request], losses: &mut Vec<String>) -> Vec<Gfx> {
+        let mut targets = Vec::new();
+        for request in requests {
+            match request {
+                Request::Target(gfx) => targets.push(gfx.clone()),
+                Request::Portable => targets.extend(self.common()),
+                Request::Native if !self.gpus.is_empty() => targets.extend(self.gpus.clone()),
+                Request::Native => {
+                    if let Some(fallback) = self.fallback() {
+                        losses.push(self.no_gpu_notice(&fallback));
+                        targets.push(fallback);
+                    }
+                }
+            }
+        }
+        unique(targets)
+    }
+
+    /// What to build with no GPU to go by.
+    fn fallback(&self) -> Option<Gfx> {
+        self.common().next().or_else(|| self.supported.last().cloned().map(Gfx))
+    }
+
+    fn no_gpu_notice(&self, fallback: &Gfx) -> String {
+        let trouble = self.trouble.as_ref().map(|trouble| format!(" ({trouble})")).unwrap_or_default();
+        format!("no AMD GPU found{trouble}: building for {fallback}; set GPUSHIM_HIP_ARCH to choose")
+    }
+
+    /// The supported processors that only a dropped target served: the members of a generic target's family.
+    fn stand_ins_for_dropped(&self, dropped: &[Gfx], kept: &[Gfx]) -> Vec<Gfx> {
+        let covers = |targets: &[Gfx], gpu: &Gfx| targets.iter().any(|target| target.runs_on(gpu));
+        let processors = self.supported.iter().cloned().map(Gfx);
+        processors.filter(|gpu| covers(dropped, gpu) && !covers(kept, gpu)).collect()
     }
 }
 
@@ -156,6 +219,20 @@ mod tests {
         for bad in ["gfx9", "gfx90a:xnack", "sm_80", "gfx90a;90a", ";", "gfx90a$(x)"] {
             assert!(parse(bad).unwrap_err().cause.contains("is not an AMD GPU target"), "{bad}");
         }
+    }
+
+    #[test]
+    fn a_dropped_generic_target_leaves_its_family_covered() {
+        let supported = ["gfx90a", "gfx1010", "gfx1030", "gfx1031"].map(String::from).into();
+        let hardware = Hardware { supported, ..Hardware::default() };
+        let (targets, _) = hardware.fit(&parse("gfx000;gfx1031;gfx10-3-generic").unwrap()).unwrap();
+        assert_eq!(join(targets, " "), "gfx1031 gfx1030");
+    }
+
+    #[test]
+    fn a_target_file_is_read_as_the_enumerator_reads_it() {
+        let text = "gfx000\n#gfx900\n gfx906\ngfx90a:xnack+ # MI210\r\ngfx1030,gfx1031\n";
+        assert_eq!(join(parse_target_file(text), " "), "gfx90a gfx1030");
     }
 
     #[test]

@@ -2,7 +2,9 @@
 
 use super::{Arch, Code, Request, Target, gencode};
 use crate::base::error::{Error, Result};
+use crate::base::text::join;
 
+/// The most items that a list may have.
 pub const LIST_LIMIT: usize = 1024;
 
 /// Every dialect's spellings are accepted everywhere. The dialect decides only whether a bare
@@ -32,9 +34,7 @@ const FAMILIES: &[(&str, &str)] = &[
 
 pub fn parse(list: &str, dialect: Dialect) -> Result<Vec<Request>> {
     let list = list.to_lowercase().replace(['"', '\'', '\\'], "");
-    if items(&list).nth(LIST_LIMIT).is_some() {
-        return Err(Error::new(format!("the list is past the limit of {LIST_LIMIT} items")));
-    }
+    check_length(&list)?;
     // A list that spells out its PTX means none elsewhere.
     let names_its_ptx = list.contains("compute_") || list.contains("+ptx");
     let dialect = if dialect == Dialect::Any && names_its_ptx { Dialect::MachineOnly } else { dialect };
@@ -45,40 +45,65 @@ pub fn parse(list: &str, dialect: Dialect) -> Result<Vec<Request>> {
     if requests.is_empty() { Err(not_a_target(&list)) } else { Ok(requests) }
 }
 
+pub(super) fn check_length(list: &str) -> Result<()> {
+    if items(list).nth(LIST_LIMIT).is_some() {
+        return Err(Error::invalid_input(format!("the list is past the limit of {LIST_LIMIT} items")));
+    }
+    Ok(())
+}
+
 /// A list's items, whatever separates them.
 pub fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(|c: char| c.is_whitespace() || ",;[]".contains(c)).filter(|item| !item.is_empty())
 }
 
 fn not_a_target(text: &str) -> Error {
-    Error::new(format!("`{text}` is not a GPU target"))
+    Error::invalid_input(format!("`{text}` is not a GPU target"))
         .fix("write targets such as 86, 8.6, sm_86, 80-real, 9.0+PTX, native or portable")
 }
 
-/// Splits where commas do not join: they do inside `arch=…,code=…` and `compute_80:sm_80,sm_86`.
+/// Splits at spaces and semicolons. Commas stay, since `arch=…,code=…` and `compute_80:sm_80,sm_86` need them.
 fn groups(list: &str) -> Vec<String> {
-    let tight = |text: &str, mark: char| crate::base::text::join(text.split(mark).map(str::trim), &mark.to_string());
-    let list = [',', ':', '+'].into_iter().fold(list.to_owned(), |list, mark| tight(&list, mark));
-    list.split(|c: char| c.is_whitespace() || c == ';').filter(|group| !group.is_empty()).map(Into::into).collect()
+    let mut list = list.to_owned();
+    // A space beside one of these marks separates nothing, as in `9.0 + PTX`.
+    for mark in [",", ":", "+"] {
+        list = join(list.split(mark).map(str::trim), mark);
+    }
+    let groups = list.split(|c: char| c.is_whitespace() || c == ';');
+    groups.filter(|group| !group.is_empty()).map(String::from).collect()
 }
 
 fn parse_group(group: &str, dialect: Dialect) -> Result<Vec<Request>> {
-    let after = |options: [&str; 2]| {
-        options.iter().find_map(|option| group.strip_prefix(option)).map(|rest| rest.trim_start_matches('='))
+    let arch_value = value_of_option(group, ["-arch", "--gpu-architecture"]);
+    let value = arch_value.or(value_of_option(group, ["-gencode", "--generate-code"])).unwrap_or(group);
+    if value.is_empty() {
+        // The option's value is the next group.
+        return Ok(Vec::new());
+    }
+    let requests = if arch_value.is_some() {
+        gencode::arch_value(value)
+    } else if value.contains("arch=") {
+        gencode::gencode_value(value)
+    } else if let Some((source, codes)) = value.split_once(':') {
+        gencode::images(source, codes)
+    } else {
+        return parse_items(group, dialect);
     };
-    let value = after(["-gencode", "--generate-code"]).unwrap_or(group);
-    let spelled_for_nvcc = match after(["-arch", "--gpu-architecture"]) {
-        Some("") => Some(Vec::new()),
-        Some(arch) => gencode::arch_value(arch),
-        None if value.is_empty() => Some(Vec::new()),
-        None if value.contains("arch=") => gencode::gencode_value(value),
-        None if value.contains(':') => value.split_once(':').and_then(|(source, codes)| gencode::images(source, codes)),
-        None => {
-            let parsed = items(group).map(|item| parse_item(item, dialect).ok_or_else(|| not_a_target(item)));
-            return Ok(parsed.collect::<Result<Vec<_>>>()?.concat());
-        }
-    };
-    spelled_for_nvcc.ok_or_else(|| not_a_target(group))
+    requests.ok_or_else(|| not_a_target(group))
+}
+
+/// What follows one of an option's spellings at the start of a group.
+fn value_of_option<'a>(group: &'a str, spellings: [&str; 2]) -> Option<&'a str> {
+    let rest = spellings.iter().find_map(|spelling| group.strip_prefix(spelling))?;
+    Some(rest.trim_start_matches('='))
+}
+
+fn parse_items(group: &str, dialect: Dialect) -> Result<Vec<Request>> {
+    let mut requests = Vec::new();
+    for item in items(group) {
+        requests.extend(parse_item(item, dialect).ok_or_else(|| not_a_target(item))?);
+    }
+    Ok(requests)
 }
 
 fn parse_item(item: &str, dialect: Dialect) -> Option<Vec<Request>> {
@@ -91,31 +116,44 @@ fn parse_item(item: &str, dialect: Dialect) -> Option<Vec<Request>> {
         "all" | "all-major" => return gencode::arch_value(item),
         _ => {}
     }
-    let both = &[Code::Machine, Code::Ptx][..];
-    let suffixes = [("-real", &[Code::Machine][..]), ("-virtual", &[Code::Ptx]), ("+ptx", both)];
-    let (name, codes) = match suffixes.iter().find_map(|(suffix, codes)| Some((item.strip_suffix(suffix)?, *codes))) {
-        Some(marked) => marked,
-        None if item.starts_with("compute") => (item, &[Code::Ptx][..]),
-        None if item.starts_with("lto") => (item, &[Code::Lto][..]),
-        None if dialect == Dialect::WithPtx || (dialect == Dialect::Any && !item.contains('.')) => (item, both),
-        None => (item, &[Code::Machine][..]),
-    };
+    let (name, codes) = split_kinds_of_code(item, dialect);
     let number = ["compute", "sm", "lto"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
     let arch: Arch = number.trim_start_matches('_').parse().ok()?;
-    Some(codes.iter().map(|&code| Request::Target(Target { arch, code, source: arch })).collect())
+    Some(codes.iter().map(|code| Request::Target(Target::new(*code, arch))).collect())
+}
+
+/// An item without its suffix, and the kinds of code that it asks for.
+fn split_kinds_of_code(item: &str, dialect: Dialect) -> (&str, &'static [Code]) {
+    const BOTH: &[Code] = &[Code::Machine, Code::Ptx];
+    const SUFFIXES: [(&str, &[Code]); 3] = [("-real", &[Code::Machine]), ("-virtual", &[Code::Ptx]), ("+ptx", BOTH)];
+    for (suffix, codes) in SUFFIXES {
+        if let Some(name) = item.strip_suffix(suffix) {
+            return (name, codes);
+        }
+    }
+    // A dotted number is PyTorch's spelling, which means machine code alone.
+    let implies_ptx = dialect == Dialect::WithPtx || (dialect == Dialect::Any && !item.contains('.'));
+    if item.starts_with("compute") {
+        (item, &[Code::Ptx])
+    } else if item.starts_with("lto") {
+        (item, &[Code::Lto])
+    } else if implies_ptx {
+        (item, BOTH)
+    } else {
+        (item, &[Code::Machine])
+    }
 }
 
 /// The targets of a list that has no keywords.
 #[cfg(test)]
 pub fn targets(list: &str) -> Vec<Target> {
-    let target = |request| if let Request::Target(target) = request { target } else { panic!("{list} has a keyword") };
-    parse(list, Dialect::Any).unwrap().into_iter().map(target).collect()
+    let requests = parse(list, Dialect::Any).unwrap();
+    requests.iter().map(|request| request.target().expect("the list has a keyword")).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::text::join;
 
     #[test]
     fn every_dialect_says_the_same() {

@@ -1,9 +1,12 @@
 //! Fits requested targets to what a toolkit can build.
 
-use super::{Arch, Code, Request, Target, with_newest_ptx};
+use super::{Arch, Code, Request, Target, Variant, covers, sorted, with_newest_ptx};
 use crate::base::error::{Error, Result};
 use crate::base::text::{join, unique};
 use crate::base::version::Version;
+
+/// Stands for the GPUs that are newer than any toolkit, which only PTX can serve.
+const FUTURE_GPU: Arch = Arch::plain(999);
 
 /// A toolkit's targets and the machine's GPUs.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +17,7 @@ pub struct Hardware {
     pub gpus: Vec<Arch>,
 }
 
+/// Targets that the toolkit can build.
 #[derive(Debug, Default, PartialEq)]
 pub struct Fitted {
     pub targets: Vec<Target>,
@@ -22,6 +26,7 @@ pub struct Fitted {
 }
 
 impl Hardware {
+    /// The supported architectures that have no suffix: one for each GPU that the toolkit knows.
     fn plain(&self) -> impl DoubleEndedIterator<Item = Arch> {
         self.supported.iter().copied().filter(|arch| arch.is_plain())
     }
@@ -30,7 +35,7 @@ impl Hardware {
         self.plain().next().unwrap_or(Arch::TURING)
     }
 
-    fn toolkit(&self) -> String {
+    fn toolkit_name(&self) -> String {
         let (major, minor) = self.toolkit_version.release();
         format!("CUDA {major}.{minor}")
     }
@@ -40,19 +45,24 @@ impl Hardware {
         self.oldest().max(Arch::TURING)
     }
 
+    /// Replaces keywords by the targets that they mean here.
     pub fn expand(&self, requests: &[Request]) -> Vec<Target> {
-        let expand = |request: &Request| match request {
-            Request::Target(target) => vec![*target],
+        unique(requests.iter().flat_map(|request| self.expand_one(*request)))
+    }
+
+    fn expand_one(&self, request: Request) -> Vec<Target> {
+        match request {
+            Request::Target(target) => vec![target],
             Request::Native if self.gpus.is_empty() => with_newest_ptx([self.fallback()]),
             Request::Native => with_newest_ptx(self.gpus.iter().copied()),
             Request::Portable => self.each_family(Arch::TURING),
             Request::AllMajor => self.each_family(self.oldest()),
             Request::All => {
+                // nvcc 12.9 embeds PTX for 120 under `-arch=all`, the newest major version, and not for 121.
                 let ptx = self.each_family(self.oldest()).pop();
                 self.plain().map(Target::machine).chain(ptx).collect()
             }
-        };
-        unique(requests.iter().flat_map(expand))
+        }
     }
 
     /// The oldest member of each family, whose machine code runs on the others.
@@ -62,85 +72,126 @@ impl Hardware {
         with_newest_ptx(archs)
     }
 
-    fn renamed(&self, arch: Arch) -> Arch {
-        arch.other_name()
-            .filter(|other| !self.supported.contains(&arch) && self.supported.contains(other))
-            .unwrap_or(arch)
+    /// Whether nvcc takes this target as it is spelled.
+    pub fn supports(&self, target: Target) -> bool {
+        self.supported.contains(&target.arch) && self.supported.contains(&target.source)
     }
 
+    /// This toolkit's name for an architecture.
+    fn renamed(&self, arch: Arch) -> Arch {
+        match arch.other_name() {
+            Some(other) if !self.supported.contains(&arch) && self.supported.contains(&other) => other,
+            _ => arch,
+        }
+    }
+
+    /// Keeps the targets that the toolkit has, and finds stand-ins for the others. It is an error if there are none.
     pub fn fit(&self, requested: &[Target]) -> Result<Fitted> {
+        let oldest = self.oldest();
         let mut fitted = Fitted::default();
-        let (mut too_old, mut too_new) = (Vec::new(), Vec::new());
+        let mut too_old = Vec::new();
+        let mut too_new = Vec::new();
         for target in requested {
-            let mut target = Target { arch: self.renamed(target.arch), source: self.renamed(target.source), ..*target };
-            if target.arch.number < self.oldest().number {
+            let target = Target { arch: self.renamed(target.arch), source: self.renamed(target.source), ..*target };
+            if target.arch.number < oldest.number {
                 too_old.push(target);
             } else if !self.supported.contains(&target.arch) {
                 too_new.push(target);
+            } else if target.source < oldest {
+                let source = target.source;
+                fitted.losses.push(format!("{target} is built from compute_{oldest} in place of compute_{source}"));
+                fitted.targets.push(Target { source: oldest, ..target });
             } else {
-                if target.source < self.oldest() {
-                    fitted.losses.push(format!(
-                        "{target} is built from compute_{} in place of compute_{}",
-                        self.oldest(),
-                        target.source
-                    ));
-                    target.source = self.oldest();
-                }
                 fitted.targets.push(target);
             }
         }
-        self.settle_old(&too_old, &too_new, &mut fitted)?;
-        self.settle_new(&too_new, &mut fitted)?;
+        self.replace_too_old(&too_old, &too_new, &mut fitted)?;
+        self.replace_too_new(&too_new, &mut fitted)?;
         fitted.targets = unique(fitted.targets);
         Ok(fitted)
     }
 
+    /// Whether a target is meant for a GPU of this machine.
     fn is_local(&self, target: &Target) -> bool {
         let as_machine_code = Target::machine(target.arch);
         target.arch.is_plain() && self.gpus.iter().any(|gpu| as_machine_code.runs_on(*gpu))
     }
 
-    fn settle_old(&self, too_old: &[Target], too_new: &[Target], fitted: &mut Fitted) -> Result<()> {
-        let Some(newest) = too_old.iter().map(|target| target.arch).max() else { return Ok(()) };
-        let (toolkit, oldest, names) = (self.toolkit(), self.oldest(), join(too_old, ", "));
-        if let Some(gpu) = self.gpus.iter().max().filter(|gpu| **gpu < oldest) {
-            return Err(Error::new(format!(
-                "{toolkit} cannot build for this machine's GPU, sm_{gpu}: its oldest target is sm_{oldest}"
-            ))
-            .fix(get_toolkit_for(*gpu)));
+    fn replace_too_old(&self, too_old: &[Target], too_new: &[Target], fitted: &mut Fitted) -> Result<()> {
+        let Some(newest_of_old) = too_old.iter().map(|target| target.arch).max() else { return Ok(()) };
+        let toolkit = self.toolkit_name();
+        let oldest = self.oldest();
+        let names = join(too_old, ", ");
+
+        if let Some(&gpu) = self.gpus.iter().max()
+            && gpu < oldest
+        {
+            let cause =
+                format!("{toolkit} cannot build for this machine's GPU, sm_{gpu}: its oldest target is sm_{oldest}");
+            return Err(Error::unsupported(cause).fix(get_toolkit_for(gpu)));
         }
-        if !fitted.targets.is_empty() || too_new.iter().any(|target| self.is_local(target)) {
-            fitted.losses.push(format!("dropped {names}, which {toolkit} no longer supports"));
+
+        let others_remain = !fitted.targets.is_empty() || too_new.iter().any(|target| self.is_local(target));
+        if others_remain {
+            let stand_ins = self.stand_ins_for_dropped(too_old, &fitted.targets);
+            let mut loss = format!("dropped {names}, which {toolkit} no longer supports");
+            if !stand_ins.is_empty() {
+                loss += &format!(", and added {} for the newer GPUs that relied on it", join(&stand_ins, ", "));
+            }
+            fitted.losses.push(loss);
+            fitted.targets.splice(..0, stand_ins);
         } else if too_old.iter().any(|target| target.code != Code::Machine) {
-            fitted.targets.extend(too_old.iter().map(|target| Target {
-                arch: oldest,
-                source: oldest,
-                code: target.code,
-            }));
+            // PTX shows that the code is meant for newer GPUs too.
+            fitted.targets.extend(too_old.iter().map(|target| Target::new(target.code, oldest)));
             fitted.losses.push(format!("raised {names} to sm_{oldest}, the oldest that {toolkit} supports"));
         } else {
-            return Err(self.unsupported(newest));
+            return Err(self.unsupported(newest_of_old));
         }
         Ok(())
     }
 
-    fn settle_new(&self, too_new: &[Target], fitted: &mut Fitted) -> Result<()> {
-        let Some(first) = too_new.first() else { return Ok(()) };
-        let has_variant = too_new.iter().find(|target| !target.arch.is_plain());
-        // `-arch=sm_120a` brings plain PTX along, which is no second target.
-        let is_own_ptx = |kept: &Target| {
-            kept.code == Code::Ptx && has_variant.is_some_and(|variant| variant.arch.number == kept.arch.number)
+    /// Code for the toolkit's oldest architecture, as far as it is needed to serve each GPU that `dropped` served.
+    /// Machine code for sm_70 runs on Turing, which CUDA 13 still supports, and PTX runs on every newer GPU.
+    fn stand_ins_for_dropped(&self, dropped: &[Target], kept: &[Target]) -> Vec<Target> {
+        let oldest = self.oldest();
+        let (dropped_lto, dropped): (Vec<Target>, Vec<Target>) =
+            dropped.iter().partition(|target| target.code == Code::Lto);
+        let mut stand_ins = Vec::new();
+        let is_stranded = |gpu: Arch, dropped: &[Target], stand_ins: &[Target]| {
+            covers(dropped, gpu) && !covers(kept, gpu) && !covers(stand_ins, gpu)
         };
-        let is_local = too_new.iter().any(|target| self.is_local(target) && !is_own_ptx(target));
-        if fitted.targets.iter().all(is_own_ptx) && !is_local {
-            return Err(self.unsupported(has_variant.unwrap_or(first).arch));
+
+        if is_stranded(oldest, &dropped, &stand_ins) {
+            stand_ins.push(Target::machine(oldest));
         }
-        // PTX runs only on GPUs at least as new as itself.
-        let below = |target: &Target| self.plain().rfind(|arch| arch.number <= target.arch.number);
-        let stand_ins = unique(too_new.iter().filter_map(below).map(Target::ptx));
+        if self.plain().chain([FUTURE_GPU]).any(|gpu| is_stranded(gpu, &dropped, &stand_ins)) {
+            stand_ins.push(Target::ptx(oldest));
+        }
+        // The device link will be given machine code for the oldest architecture, and needs input for it.
+        let oldest_lto = Target::new(Code::Lto, oldest);
+        if !dropped_lto.is_empty() && !kept.contains(&oldest_lto) {
+            stand_ins.push(oldest_lto);
+        }
+        stand_ins
+    }
+
+    fn replace_too_new(&self, too_new: &[Target], fitted: &mut Fitted) -> Result<()> {
+        let Some(first) = too_new.first() else { return Ok(()) };
+        let with_suffix = too_new.iter().find(|target| !target.arch.is_plain());
+        // `-arch=sm_120a` also embeds plain PTX for 120, which must not count as a second target.
+        let is_implied_ptx = |target: &Target| {
+            target.code == Code::Ptx && with_suffix.is_some_and(|named| named.arch.number == target.arch.number)
+        };
+        let others_remain = !fitted.targets.iter().all(is_implied_ptx);
+        let is_for_local_gpu = too_new.iter().any(|target| self.is_local(target) && !is_implied_ptx(target));
+        if !others_remain && !is_for_local_gpu {
+            return Err(self.unsupported(with_suffix.unwrap_or(first).arch));
+        }
+
+        let stand_ins = unique(too_new.iter().filter_map(|target| self.newest_ptx_for(target.arch)));
         fitted.losses.push(format!(
             "{} does not know {}: embedding {} for the driver to compile",
-            self.toolkit(),
+            self.toolkit_name(),
             join(too_new, ", "),
             join(&stand_ins, ", ")
         ));
@@ -148,10 +199,56 @@ impl Hardware {
         Ok(())
     }
 
-    /// Worded like nvcc's own message, which configure scripts look for.
+    /// The newest PTX that this toolkit writes and that runs on the GPU.
+    fn newest_ptx_for(&self, gpu: Arch) -> Option<Target> {
+        self.plain().rfind(|arch| arch.number <= gpu.number).map(Target::ptx)
+    }
+
+    /// Gives each forced target the `a` or `f` suffix that the build's own targets had for that GPU.
+    /// Code that uses `wgmma`, for one, compiles for sm_90a and not for sm_90.
+    pub fn with_suffixes_of(&self, forced: &[Target], own: &[Target]) -> Vec<Target> {
+        let own_has_plain = own.iter().any(|target| target.arch.is_plain());
+        let mut targets = Vec::new();
+        for &target in forced {
+            let is_spelled_out =
+                forced.iter().any(|other| other.arch.number == target.arch.number && !other.arch.is_plain());
+            let Some(suffixed) = self.suffixed(target.arch, own) else {
+                targets.push(target);
+                continue;
+            };
+            let replacement = Target::new(target.code, suffixed);
+            if is_spelled_out {
+                targets.push(target);
+            } else if target.code == Code::Ptx && own_has_plain {
+                // The sources compile without the suffix too, so the PTX can stay fit for newer GPUs.
+                targets.push(target);
+                if own.contains(&replacement) {
+                    targets.push(replacement);
+                }
+            } else {
+                targets.push(replacement);
+            }
+        }
+        sorted(targets)
+    }
+
+    /// The GPU's architecture with the narrowest suffix that one of the targets has for it.
+    fn suffixed(&self, gpu: Arch, targets: &[Target]) -> Option<Arch> {
+        for variant in [Variant::Specific, Variant::Family] {
+            let arch = Arch { variant, ..gpu };
+            let is_asked_for = targets.iter().any(|target| target.arch.variant == variant && target.runs_on(gpu));
+            if is_asked_for && self.supported.contains(&arch) {
+                return Some(arch);
+            }
+        }
+        None
+    }
+
+    /// This starts like nvcc's own message, which configure scripts look for.
     fn unsupported(&self, arch: Arch) -> Error {
+        let toolkit = self.toolkit_name();
         let known = join(self.plain(), " ");
-        Error::new(format!("Unsupported gpu architecture 'compute_{arch}': {} builds for {known}", self.toolkit()))
+        Error::unsupported(format!("Unsupported gpu architecture 'compute_{arch}': {toolkit} builds for {known}"))
             .fix(get_toolkit_for(arch))
     }
 }
@@ -192,8 +289,7 @@ impl Hardware {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::arch::dialects::Dialect;
-    use crate::model::arch::dialects::parse;
+    use crate::model::arch::dialects::{Dialect, parse, targets};
 
     fn fit(version: &str, gpus: &[u16], list: &str) -> Result<(String, bool)> {
         let hardware = Hardware::sample(version, gpus);
@@ -204,7 +300,13 @@ mod tests {
     #[test]
     fn the_repair_table() {
         for (version, gpus, list, targets, aloud) in [
-            ("13.2", &[][..], "52;70;80-real", "sm_80", true),
+            ("13.2", &[][..], "52;70;80-real", "sm_75 compute_75 sm_80", true),
+            ("13.2", &[], "70-real;90-real", "sm_75 sm_90", true),
+            ("13.2", &[], "61-real;90-real", "sm_90", true),
+            ("13.2", &[], "52;80", "sm_75 sm_80 compute_80", true),
+            ("13.2", &[], "70;75", "sm_75 compute_75", true),
+            ("13.2", &[], "70;75-real;90a", "compute_75 sm_75 sm_90a compute_90a", true),
+            ("13.2", &[], "lto_70;lto_80", "lto_75 lto_80", true),
             ("13.2", &[], "60", "sm_75 compute_75", true),
             ("13.2", &[], "60-virtual", "compute_75", true),
             ("13.2", &[], "compute_70:sm_80", "sm_80", true),
@@ -220,6 +322,35 @@ mod tests {
             ("12.4", &[], "all-major", "sm_50 sm_60 sm_70 sm_80 sm_90 compute_90", false),
         ] {
             assert_eq!(fit(version, gpus, list), Ok((targets.into(), aloud)), "{list} on {version}");
+        }
+    }
+
+    #[test]
+    fn forced_targets_keep_the_builds_suffix() {
+        for (forced, own, expected) in [
+            ("90", "90a-real", "sm_90a compute_90a"),
+            ("90", "80;90a-real", "compute_90 sm_90a"),
+            ("90", "-arch=sm_90a", "compute_90 sm_90a compute_90a"),
+            ("86-real;100-real", "90a;100f", "sm_86 sm_100f"),
+            ("103-real", "100a", "sm_103"),
+            ("100f-real", "100a", "sm_100f"),
+        ] {
+            let kept = Hardware::sample("13.2", &[]).with_suffixes_of(&targets(forced), &targets(own));
+            assert_eq!(join(kept, " "), expected, "{forced} over {own}");
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn no_supported_gpu_loses_its_code(list in "((52|61|7[025]|8[08]|90a?|10[07]|120)(-real|-virtual)?;){1,5}") {
+            let requested = targets(&list);
+            for version in ["12.4", "13.2"] {
+                let hardware = Hardware::sample(version, &[]);
+                let Ok(fitted) = hardware.fit(&requested) else { continue };
+                for gpu in hardware.plain().filter(|gpu| covers(&requested, *gpu)) {
+                    assert!(covers(&fitted.targets, gpu), "sm_{gpu} on CUDA {version}");
+                }
+            }
         }
     }
 

@@ -11,10 +11,11 @@ pub fn is_target_option(arg: &Arg) -> bool {
 /// What a command asks for. `None` if a value is not understood: that is left for nvcc to judge.
 pub fn requested(command: &Invocation) -> Option<Vec<Request>> {
     let codes = text::join(command.all("-code").map(|(_, arg)| arg.text()), ",");
-    let mut requests = match (command.last("-arch"), codes.as_str()) {
-        (None, "") => Vec::new(),
-        (Some(arch), "") => arch_value(arch.text())?,
-        (arch, codes) => images(arch?.text(), codes)?,
+    let mut requests = match command.last("-arch") {
+        Some(arch) if codes.is_empty() => arch_value(arch.text())?,
+        Some(arch) => images(arch.text(), &codes)?,
+        None if codes.is_empty() => Vec::new(),
+        None => return None,
     };
     for (_, gencode) in command.all("-gencode") {
         requests.extend(gencode_value(gencode.text())?);
@@ -22,63 +23,77 @@ pub fn requested(command: &Invocation) -> Option<Vec<Request>> {
     Some(requests)
 }
 
-/// The value of `-arch` with no `-code`.
-pub fn arch_value(value: &str) -> Option<Vec<Request>> {
-    Some(match value {
-        "native" => vec![Request::Native],
-        "all" => vec![Request::All],
-        "all-major" => vec![Request::AllMajor],
-        _ => match Code::split(value)? {
-            (Code::Machine, arch) => shorthand(arch).into_iter().map(Request::Target).collect(),
-            (code, arch) => vec![Request::Target(Target { arch, code, source: arch })],
-        },
-    })
+/// The targets that a command spells out, which leaves out keywords such as `native`.
+pub fn named(command: &Invocation) -> Vec<Target> {
+    requested(command).unwrap_or_default().iter().filter_map(Request::target).collect()
 }
 
-/// What `-arch=sm_X` stands for.
+/// The value of `-arch` with no `-code`.
+pub fn arch_value(value: &str) -> Option<Vec<Request>> {
+    match value {
+        "native" => return Some(vec![Request::Native]),
+        "all" => return Some(vec![Request::All]),
+        "all-major" => return Some(vec![Request::AllMajor]),
+        _ => {}
+    }
+    let targets = match Code::split(value)? {
+        (Code::Machine, arch) => shorthand(arch),
+        (code, arch) => vec![Target::new(code, arch)],
+    };
+    Some(targets.into_iter().map(Request::Target).collect())
+}
+
+/// What `-arch=sm_X` stands for: machine code and PTX. `-arch=sm_90a` also embeds the PTX of plain 90.
 fn shorthand(arch: Arch) -> Vec<Target> {
-    let generic = (arch.variant == Variant::Specific).then(|| Target::ptx(Arch::plain(arch.number)));
-    sorted([Target::machine(arch), Target::ptx(arch)].into_iter().chain(generic))
+    let mut targets = vec![Target::machine(arch), Target::ptx(arch)];
+    if arch.variant == Variant::Specific {
+        targets.push(Target::ptx(Arch::plain(arch.number)));
+    }
+    sorted(targets)
 }
 
 /// `arch=compute_80,code=[sm_80,compute_80]`, with the keys in either order.
 pub fn gencode_value(value: &str) -> Option<Vec<Request>> {
     let value = value.replace(['"', '\\', '[', ']'], "");
-    let (source, codes) = match value.strip_prefix("arch=") {
-        Some(rest) => rest.split_once(",code=")?,
-        None => value.strip_prefix("code=")?.split_once(",arch=").map(|(codes, source)| (source, codes))?,
-    };
+    if let Some(rest) = value.strip_prefix("arch=") {
+        let (source, codes) = rest.split_once(",code=")?;
+        return images(source, codes);
+    }
+    let (codes, source) = value.strip_prefix("code=")?.split_once(",arch=")?;
     images(source, codes)
 }
 
 /// The comma-separated `codes`, each made from the virtual architecture `source`.
 pub fn images(source: &str, codes: &str) -> Option<Vec<Request>> {
     let (Code::Ptx, source) = Code::split(source.trim())? else { return None };
-    let image = |name: &str| {
-        Code::split(name.trim_matches([' ', '"', '[', ']']))
-            .map(|(code, arch)| Request::Target(Target { arch, code, source }))
-    };
-    codes.split(',').map(image).collect()
+    let mut requests = Vec::new();
+    for name in codes.split(',') {
+        let (code, arch) = Code::split(name.trim_matches([' ', '"', '[', ']']))?;
+        requests.push(Request::Target(Target { arch, code, source }));
+    }
+    Some(requests)
 }
 
-/// One `-gencode` an image, in a form that needs no shell quoting.
+/// One `-gencode` for each image, in a form that needs no shell quoting.
 pub fn gencodes(targets: &[Target]) -> Vec<Arg> {
-    targets
-        .iter()
-        .map(|target| Arg::option("-gencode", format!("arch=compute_{},code={target}", target.source)))
-        .collect()
+    let gencode = |target: &Target| Arg::option("-gencode", format!("arch=compute_{},code={target}", target.source));
+    targets.iter().map(gencode).collect()
 }
 
 /// The arguments for these targets. `-arch` is preferred, since `-ptx`, `-cubin` and `-dlto` reject most `-gencode`s.
 pub fn arguments(targets: &[Target]) -> Vec<Arg> {
     let all = sorted(targets.iter().copied());
-    let is_whole = |target: &&Target| match target.code {
-        Code::Machine => shorthand(target.arch) == all,
-        _ => all.len() == 1 && target.source == target.arch && target.arch.is_plain(),
-    };
-    match all.iter().find(is_whole) {
+    match all.iter().find(|target| arch_option_gives(**target, &all)) {
         Some(target) => vec![Arg::assignment("-arch", target.to_string())],
         None => gencodes(&text::unique(targets.iter().copied())),
+    }
+}
+
+/// Whether `-arch=TARGET` builds exactly the sorted list `all`.
+fn arch_option_gives(target: Target, all: &[Target]) -> bool {
+    match target.code {
+        Code::Machine => shorthand(target.arch) == all,
+        Code::Ptx | Code::Lto => all.len() == 1 && target.source == target.arch && target.arch.is_plain(),
     }
 }
 

@@ -4,8 +4,10 @@ pub mod amd;
 pub mod dialects;
 pub mod fit;
 pub mod gencode;
+pub mod probes;
 pub mod render;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
@@ -13,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::Error;
 
+/// The suffix of an architecture. A suffix unlocks more instructions, and narrows the GPUs that the code runs on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Variant {
     Plain,
@@ -45,12 +48,18 @@ impl Arch {
         self.number / 10
     }
 
-    /// CUDA 13 renamed 101 to 110.
+    /// The same GPU's other number: Thor is 101 in CUDA 12.8 and 12.9, and 110 from CUDA 13.
     pub fn other_name(self) -> Option<Self> {
-        [(101, 110), (110, 101)]
-            .iter()
-            .find(|(from, _)| *from == self.number)
-            .map(|&(_, number)| Self { number, ..self })
+        match self.number {
+            101 => Some(Self { number: 110, ..self }),
+            110 => Some(Self { number: 101, ..self }),
+            _ => None,
+        }
+    }
+
+    /// The number that CUDA 13 gives this GPU.
+    fn current_number(self) -> u16 {
+        if self.number == 101 { 110 } else { self.number }
     }
 
     /// `8.6`, `9.0a`.
@@ -72,10 +81,12 @@ impl FromStr for Arch {
 
     /// Takes `86` and `8.6`, each with an optional `a` or `f`.
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (digits, variant) = match (text.strip_suffix('a'), text.strip_suffix('f')) {
-            (Some(digits), _) => (digits, Variant::Specific),
-            (_, Some(digits)) => (digits, Variant::Family),
-            _ => (text, Variant::Plain),
+        let (digits, variant) = if let Some(digits) = text.strip_suffix('a') {
+            (digits, Variant::Specific)
+        } else if let Some(digits) = text.strip_suffix('f') {
+            (digits, Variant::Family)
+        } else {
+            (text, Variant::Plain)
         };
         let digits = match digits.split_once('.') {
             Some((major, minor)) if minor.len() == 1 => format!("{major}{minor}"),
@@ -83,7 +94,7 @@ impl FromStr for Arch {
         };
         match digits.parse() {
             Ok(number @ 20..1000) if !digits.starts_with('+') => Ok(Self { number, variant }),
-            _ => Err(Error::new(format!("`{text}` is not a compute capability"))),
+            _ => Err(Error::invalid_input(format!("`{text}` is not a compute capability"))),
         }
     }
 }
@@ -108,10 +119,14 @@ impl TryFrom<String> for Arch {
     }
 }
 
+/// The kinds of code that nvcc embeds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Code {
+    /// A cubin, which runs on its own GPU and on later ones of the same major version.
     Machine,
+    /// Text that the driver compiles for any GPU at least as new.
     Ptx,
+    /// Input for link-time optimisation.
     Lto,
 }
 
@@ -126,10 +141,16 @@ impl Code {
 
     /// Splits `sm_86`, `compute_86` or `lto_86`.
     pub fn split(name: &str) -> Option<(Self, Arch)> {
-        let codes = [Self::Machine, Self::Ptx, Self::Lto].into_iter();
-        codes
-            .filter(|_| !name.contains('.'))
-            .find_map(|code| Some((code, name.strip_prefix(code.prefix())?.parse().ok()?)))
+        // nvcc does not take the dotted form, which `Arch` would.
+        if name.contains('.') {
+            return None;
+        }
+        for code in [Self::Machine, Self::Ptx, Self::Lto] {
+            if let Some(number) = name.strip_prefix(code.prefix()) {
+                return Some((code, number.parse().ok()?));
+            }
+        }
+        None
     }
 }
 
@@ -142,22 +163,38 @@ pub struct Target {
 }
 
 impl Target {
+    /// Code that is made from the PTX of its own architecture.
+    pub fn new(code: Code, arch: Arch) -> Self {
+        Self { arch, code, source: arch }
+    }
+
     pub fn machine(arch: Arch) -> Self {
-        Self { arch, code: Code::Machine, source: arch }
+        Self::new(Code::Machine, arch)
     }
 
     pub fn ptx(arch: Arch) -> Self {
-        Self { arch, code: Code::Ptx, source: arch }
+        Self::new(Code::Ptx, arch)
     }
 
     pub fn runs_on(self, gpu: Arch) -> bool {
-        let current = |arch: Arch| if arch.number == 101 { 110 } else { arch.number };
-        let (built, gpu) = (current(self.arch), current(gpu));
+        let built = self.arch.current_number();
+        let gpu = gpu.current_number();
+        let is_same_family = built / 10 == gpu / 10;
         match (self.arch.variant, self.code) {
             (Variant::Specific, _) => built == gpu,
-            (Variant::Family, _) | (_, Code::Machine) => built / 10 == gpu / 10 && built <= gpu,
-            _ => built <= gpu,
+            (Variant::Family, _) | (_, Code::Machine) => is_same_family && built <= gpu,
+            (Variant::Plain, Code::Ptx | Code::Lto) => built <= gpu,
         }
+    }
+
+    /// Whether a device link for `linked` can use this image. An image with a suffix needs a link with one.
+    pub fn links_into(self, linked: Arch) -> bool {
+        let suffix_fits = match self.arch.variant {
+            Variant::Plain => true,
+            Variant::Specific => linked.variant == Variant::Specific,
+            Variant::Family => !linked.is_plain(),
+        };
+        suffix_fits && self.runs_on(linked)
     }
 }
 
@@ -170,23 +207,57 @@ impl fmt::Display for Target {
 /// Machine code for each, and PTX for the newest.
 pub fn with_newest_ptx(archs: impl IntoIterator<Item = Arch>) -> Vec<Target> {
     let mut targets = sorted(archs.into_iter().map(Target::machine));
-    targets.extend(targets.last().map(|newest| Target::ptx(newest.arch)));
+    if let Some(newest) = targets.last() {
+        targets.push(Target::ptx(newest.arch));
+    }
     targets
 }
 
 /// Oldest first, each once.
 pub fn sorted(targets: impl IntoIterator<Item = Target>) -> Vec<Target> {
-    targets.into_iter().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    BTreeSet::from_iter(targets).into_iter().collect()
+}
+
+/// Whether any of the targets runs on this GPU.
+pub fn covers(targets: &[Target], gpu: Arch) -> bool {
+    targets.iter().any(|target| target.runs_on(gpu))
+}
+
+/// Whether each object, given by its images, has code for a device link to this architecture.
+pub fn all_link_into(objects: &[Vec<Target>], linked: Arch) -> bool {
+    objects.iter().all(|images| images.iter().any(|image| image.links_into(linked)))
+}
+
+/// The machine code that a device link can make from all of these objects.
+pub fn common_link_targets(objects: &[Vec<Target>]) -> Vec<Target> {
+    let images = objects.iter().flatten().filter(|image| image.code != Code::Ptx || image.arch.is_plain());
+    let mut targets = sorted(images.map(|image| Target::machine(image.arch)));
+    targets.retain(|target| all_link_into(objects, target.arch));
+    targets
 }
 
 /// An item of a target list.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Request {
     Target(Target),
+    /// The GPUs of this machine.
     Native,
+    /// One target for each GPU family from Turing on.
     Portable,
+    /// nvcc's `-arch=all`.
     All,
+    /// nvcc's `-arch=all-major`.
     AllMajor,
+}
+
+impl Request {
+    /// The target, unless this is a keyword.
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Self::Target(target) => Some(*target),
+            _ => None,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -209,7 +280,7 @@ mod tests {
             ("sm_100", 101, false),
         ] {
             let (code, arch) = Code::split(name).unwrap();
-            assert_eq!(Target { arch, code, source: arch }.runs_on(Arch::plain(gpu)), runs, "{name} on {gpu}");
+            assert_eq!(Target::new(code, arch).runs_on(Arch::plain(gpu)), runs, "{name} on {gpu}");
         }
     }
 }

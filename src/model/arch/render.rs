@@ -3,22 +3,33 @@
 use super::{Arch, Code, Target, gencode, sorted};
 use crate::base::text::{join, unique};
 
+/// nvcc's options: `-gencode arch=compute_80,code=sm_80`.
 pub fn gencode(targets: &[Target]) -> String {
     join(gencode::gencodes(&sorted(targets.iter().copied())), " ")
 }
 
+/// A value for `CMAKE_CUDA_ARCHITECTURES`: `80-real;90`.
 pub fn cmake(targets: &[Target]) -> String {
-    let item = |(arch, machine, ptx)| match (machine, ptx) {
-        (true, true) => format!("{arch}"),
-        (true, false) => format!("{arch}-real"),
-        _ => format!("{arch}-virtual"),
-    };
-    join(by_arch(targets).map(item), ";")
+    let mut items = Vec::new();
+    for Entry { arch, has_machine_code, has_ptx } in entries(targets) {
+        let suffix = match (has_machine_code, has_ptx) {
+            (true, true) => "",
+            (true, false) => "-real",
+            (false, _) => "-virtual",
+        };
+        items.push(format!("{arch}{suffix}"));
+    }
+    items.join(";")
 }
 
-/// PyTorch cannot ask for PTX alone, so that comes with its machine code.
+/// A value for `TORCH_CUDA_ARCH_LIST`: `8.0;9.0+PTX`. It cannot ask for PTX alone, so that comes with machine code.
 pub fn torch(targets: &[Target]) -> String {
-    join(by_arch(targets).map(|(arch, _, ptx)| format!("{}{}", arch.dotted(), if ptx { "+PTX" } else { "" })), ";")
+    let mut items = Vec::new();
+    for Entry { arch, has_ptx, .. } in entries(targets) {
+        let suffix = if has_ptx { "+PTX" } else { "" };
+        items.push(arch.dotted() + suffix);
+    }
+    items.join(";")
 }
 
 /// The `cuda_archs` list in rules_cuda's `providers.bzl`.
@@ -27,19 +38,36 @@ pub fn is_known_to_rules_cuda(arch: Arch) -> bool {
         .contains(&arch.number)
 }
 
+/// A list for rules_cuda: `compute_80:sm_80;compute_90:sm_90,compute_90`.
 pub fn bazel(targets: &[Target]) -> String {
     let targets = sorted(targets.iter().copied());
-    let group =
-        |source| format!("compute_{source}:{}", join(targets.iter().filter(|target| target.source == source), ","));
-    join(unique(targets.iter().map(|target| target.source)).into_iter().map(group), ";")
+    let mut groups = Vec::new();
+    for source in unique(targets.iter().map(|target| target.source)) {
+        let images = targets.iter().filter(|target| target.source == source);
+        groups.push(format!("compute_{source}:{}", join(images, ",")));
+    }
+    groups.join(";")
 }
 
-/// Each architecture, oldest first, and whether it has machine code and PTX.
-fn by_arch(targets: &[Target]) -> impl Iterator<Item = (Arch, bool, bool)> {
-    let has =
-        |arch, machine| targets.iter().any(|target| target.arch == arch && (target.code == Code::Machine) == machine);
-    let archs = unique(sorted(targets.iter().copied()).into_iter().map(|target| target.arch));
-    archs.into_iter().map(move |arch| (arch, has(arch, true), has(arch, false)))
+/// An architecture, with the kinds of code that a list has for it. LTO counts as PTX, since these dialects lack it.
+struct Entry {
+    arch: Arch,
+    has_machine_code: bool,
+    has_ptx: bool,
+}
+
+/// One entry for each architecture, oldest first.
+fn entries(targets: &[Target]) -> Vec<Entry> {
+    let targets = sorted(targets.iter().copied());
+    let mut entries = Vec::new();
+    for images in targets.chunk_by(|a, b| a.arch == b.arch) {
+        entries.push(Entry {
+            arch: images[0].arch,
+            has_machine_code: images.iter().any(|image| image.code == Code::Machine),
+            has_ptx: images.iter().any(|image| image.code != Code::Machine),
+        });
+    }
+    entries
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 //! What decides a command's CUDA targets.
 
-use super::Listed;
+use super::{Listed, Vendor, forced_part};
 use crate::base::error::Result;
 use crate::model::arch::dialects::{self, Dialect};
 use crate::model::arch::fit::{Fitted, Hardware};
-use crate::model::arch::{Request, sorted};
+use crate::model::arch::{Request, Target, render, sorted};
 use crate::settings::config::Setting;
 use crate::toolkit::Machine;
 use crate::toolkit::probe::gpu;
@@ -23,66 +23,97 @@ pub struct TargetFacts {
     pub hardware: Hardware,
     /// Why no GPU was seen, if something failed.
     pub gpu_trouble: Option<String>,
+    /// The list for a command that names no target.
     pub default: Option<Listed<Request>>,
+    /// The list that replaces a command's own.
     pub forced: Option<Listed<Request>>,
 }
 
 impl TargetFacts {
     pub fn gather(machine: &Machine, nvcc: &Capabilities) -> Result<Self> {
         let detection = gpu::detect(machine)?;
-        let variable = |(name, dialect)| Some((Setting::from_variable(&machine.context, name)?, dialect));
-        // CMake's OFF means that the list says nothing.
-        let mut variables =
-            VARIABLES.into_iter().filter_map(variable).filter(|(list, _)| !list.value.eq_ignore_ascii_case("off"));
-        let default = machine.settings.arch.clone().map(|setting| (setting, Dialect::Any)).or_else(|| variables.next());
-        Ok(Self {
-            hardware: Hardware {
-                toolkit_version: nvcc.version.clone(),
-                supported: nvcc.archs.clone(),
-                gpus: detection.archs(),
-            },
-            gpu_trouble: detection.trouble,
-            default: default.map(|(list, dialect)| read(list, dialect)),
-            forced: machine
-                .settings
-                .force_arch
-                .as_ref()
-                .and_then(|list| super::forced_part(list, false))
-                .map(|list| read(list, Dialect::Any)),
-        })
+        let hardware =
+            Hardware { toolkit_version: nvcc.version.clone(), supported: nvcc.archs.clone(), gpus: detection.archs() };
+        let forced = forced_part(&machine.settings, Vendor::Nvidia).map(|list| read(list, Dialect::Any));
+        Ok(Self { hardware, gpu_trouble: detection.trouble, default: default_list(machine), forced })
     }
 
     /// The targets of a command that names none. `unlisted` stands in if no setting lists any.
     pub fn chosen(&self, unlisted: Request) -> Result<Fitted> {
-        let listed = self.forced.clone().or_else(|| self.default.clone()).map(|list| list.requests).transpose()?;
-        self.fit(&listed.unwrap_or_else(|| vec![unlisted]))
+        if let Some(forced) = &self.forced {
+            return self.fit_forced(&forced.requests.clone()?, &[]);
+        }
+        match &self.default {
+            Some(list) => self.fit(&list.requests.clone()?),
+            None => self.fit(&[unlisted]),
+        }
     }
 
     /// Bazel's outputs travel, so with no GPU they are portable. rules_cuda takes only the targets on its own list.
     pub fn chosen_for_bazel(&self) -> Result<Fitted> {
         let mut facts = self.clone();
-        facts.hardware.supported.retain(|arch| crate::model::arch::render::is_known_to_rules_cuda(*arch));
+        facts.hardware.supported.retain(|arch| render::is_known_to_rules_cuda(*arch));
         facts.chosen(if facts.hardware.gpus.is_empty() { Request::Portable } else { Request::Native })
     }
 
+    /// Expands keywords, and fits the result to the toolkit.
     pub fn fit(&self, requests: &[Request]) -> Result<Fitted> {
-        let fitted = self.hardware.fit(&self.hardware.expand(requests))?;
-        Ok(Fitted {
-            targets: sorted(fitted.targets),
-            losses: self.missing_gpu(requests).into_iter().chain(fitted.losses).collect(),
-        })
+        let Fitted { targets, mut losses } = self.hardware.fit(&self.hardware.expand(requests))?;
+        if requests.contains(&Request::Native) && self.hardware.gpus.is_empty() {
+            losses.insert(0, self.no_gpu_notice());
+        }
+        Ok(Fitted { targets: sorted(targets), losses })
     }
 
-    /// The notice for a request that needs a GPU when there is none.
-    fn missing_gpu(&self, requests: &[Request]) -> Option<String> {
-        (requests.contains(&Request::Native) && self.hardware.gpus.is_empty()).then(|| {
-            let trouble = self.gpu_trouble.as_ref().map(|trouble| format!(" ({trouble})")).unwrap_or_default();
-            format!(
-                "no GPU found{trouble}: building for sm_{} and its PTX; set GPUSHIM_ARCH to choose",
-                self.hardware.fallback()
-            )
-        })
+    /// Fits a forced list, with the `a` and `f` suffixes of the targets that it replaces.
+    /// If `replaced` is empty, those are the targets of the default list.
+    pub fn fit_forced(&self, forced: &[Request], replaced: &[Target]) -> Result<Fitted> {
+        let mut replaced = replaced.to_vec();
+        if replaced.is_empty()
+            && let Some(Listed { requests: Ok(listed), .. }) = &self.default
+        {
+            replaced.extend(listed.iter().filter_map(Request::target));
+        }
+        let fitted = self.fit(forced)?;
+        Ok(Fitted { targets: self.hardware.with_suffixes_of(&fitted.targets, &replaced), ..fitted })
     }
+
+    /// The list that stands in for `native`. A build machine with no GPU is best described by the list set for it.
+    pub fn list_for_native(&self) -> Option<&Listed<Request>> {
+        if self.hardware.gpus.is_empty() { self.default.as_ref() } else { None }
+    }
+
+    /// The requests, with `list_for_native` in place of `native`.
+    pub fn resolve_native(&self, mut requests: Vec<Request>) -> Result<Vec<Request>> {
+        if let Some(list) = self.list_for_native()
+            && requests.contains(&Request::Native)
+        {
+            requests.retain(|request| *request != Request::Native);
+            requests.extend(list.requests.clone()?);
+        }
+        Ok(requests)
+    }
+
+    fn no_gpu_notice(&self) -> String {
+        let trouble = self.gpu_trouble.as_ref().map(|trouble| format!(" ({trouble})")).unwrap_or_default();
+        let fallback = self.hardware.fallback();
+        format!("no GPU found{trouble}: building for sm_{fallback} and its PTX; set GPUSHIM_ARCH to choose")
+    }
+}
+
+fn default_list(machine: &Machine) -> Option<Listed<Request>> {
+    if let Some(setting) = &machine.settings.arch {
+        return Some(read(setting.clone(), Dialect::Any));
+    }
+    for (name, dialect) in VARIABLES {
+        // CMake's OFF means that the list says nothing.
+        if let Some(list) = Setting::from_variable(&machine.context, name)
+            && !list.value.eq_ignore_ascii_case("off")
+        {
+            return Some(read(list, dialect));
+        }
+    }
+    None
 }
 
 fn read(list: Setting, dialect: Dialect) -> Listed<Request> {

@@ -4,29 +4,41 @@ use std::os::unix::ffi::OsStrExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Listed;
+use super::{Listed, Vendor, forced_part, linked_targets};
 use crate::base::error::Result;
+use crate::base::files;
 use crate::model::arch::amd::{self, Gfx, Hardware, Request};
-use crate::model::args::hip::DEVICE_LIBS;
+use crate::model::args::hip::{self, DEVICE_LIBS, TARGET};
 use crate::model::args::{Invocation, Kind};
-use crate::settings::config::Setting;
+use crate::settings::config::{Origin, Setting};
 use crate::toolkit::discover::host_choice::toolchain_flags;
-use crate::toolkit::discover::rocm_install::{Rocm, has_device_libs, named_clang_dir};
+use crate::toolkit::discover::rocm_install::{DEVICE_LIB_VARIABLES, Rocm, has_device_libs, named_clang_dir};
 use crate::toolkit::discover::{gcc_installs, rocm};
 use crate::toolkit::probe::host::{Identity, identify};
 use crate::toolkit::{Machine, probe};
 
-/// Other tools' lists, strongest first.
-pub const VARIABLES: [&str; 4] = ["PYTORCH_ROCM_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS", "HCC_AMDGPU_TARGET"];
+const HIPCCS_OWN_VARIABLE: &str = "HCC_AMDGPU_TARGET";
+/// The variables that hold a target list, strongest first. hipcc's `target.lst` file comes after the first.
+pub const VARIABLES: [&str; 4] = [HIPCCS_OWN_VARIABLE, "PYTORCH_ROCM_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS"];
 
 #[derive(Debug, Clone, Default)]
 pub struct HipFacts {
     pub rocm: Rocm,
     /// Whether hipcc runs, or clang directly.
     pub is_hipcc: bool,
+    /// Whether hipcc has been told to compile C++ files as C++.
+    pub leaves_cxx_alone: bool,
     pub hardware: Hardware,
+    /// The list for a command that names no target.
     pub default: Option<Listed<Request>>,
+    /// The list that replaces a command's own.
     pub forced: Option<Listed<Request>>,
+    /// The targets that hipcc would add to the command's, because those are named where it does not look.
+    pub implied_by_hipcc: Vec<Gfx>,
+    /// Whether the command may name targets where gpushim cannot read them.
+    pub has_unread_targets: bool,
+    /// The targets that all the relocatable objects of a link have, if it names none.
+    pub linked_targets: Vec<Gfx>,
     /// The command's own device library directory, if it holds them.
     pub named_device_libs: Option<Utf8PathBuf>,
     /// Variables that would lead the compiler away from this ROCm.
@@ -38,73 +50,180 @@ pub struct HipFacts {
 
 impl HipFacts {
     pub fn gather(machine: &Machine, rocm: Rocm, is_hipcc: bool, command: &Invocation) -> Result<Self> {
-        let settings = &machine.settings;
-        let named_device_libs =
-            command.all(DEVICE_LIBS).map(|(_, arg)| Utf8PathBuf::from(arg.text())).find(|dir| has_device_libs(dir));
-        let device_libs =
-            named_device_libs.as_deref().or(rocm.device_libs.as_deref()).filter(|_| !command.has("-nogpulib"));
-        let supported = probe::amd::processors(
-            machine,
-            &rocm.clang,
-            device_libs.and_then(crate::base::files::absolute).as_deref(),
-        )?;
-        let gpus = probe::amd::gpus(machine);
-        let default = settings
-            .hip_arch
-            .clone()
-            .or_else(|| VARIABLES.iter().find_map(|name| Setting::from_variable(&machine.context, name)));
+        let named_device_libs = named_device_libs(command, is_hipcc);
+        let device_libs = named_device_libs.as_deref().or(rocm.device_libs.as_deref());
+        let hardware = hardware(machine, &rocm, device_libs, command)?;
+
         let options = command.args.iter().filter(|arg| arg.kind == Kind::Option).flat_map(|arg| &arg.words);
         let flags = toolchain_flags(options.map(|word| word.as_bytes().into()).collect());
         let clang = identify(machine, &rocm.clang, &flags)?.ok();
+        let gcc_flag = match &clang {
+            Some(clang) => gcc_with_headers(machine, &rocm, clang, &flags)?,
+            None => None,
+        };
+
+        let cxx_as_hip = machine.context.var("HIP_COMPILE_CXX_AS_HIP");
         Ok(Self {
-            hardware: Hardware { supported, trouble: gpus.clone().err(), gpus: gpus.unwrap_or_default() },
-            default: default.map(read),
-            forced: settings.force_arch.as_ref().and_then(|list| super::forced_part(list, true)).map(read),
-            misleading: misleading_variables(machine, &rocm),
-            gcc_flag: clang.as_ref().map_or(Ok(None), |clang| gcc_with_headers(machine, &rocm, clang, &flags))?,
-            clang: clang.unwrap_or_default(),
-            named_device_libs,
             is_hipcc,
+            leaves_cxx_alone: cxx_as_hip == Some("0") || command.has("-fopenmp-targets"),
+            hardware,
+            default: default_list(machine, &rocm),
+            forced: forced_part(&machine.settings, Vendor::Amd).map(read),
+            implied_by_hipcc: Vec::new(),
+            has_unread_targets: false,
+            linked_targets: common_targets_of_objects(command),
+            named_device_libs,
+            misleading: misleading_variables(machine, &rocm),
+            gcc_flag,
+            clang: clang.unwrap_or_default(),
             rocm,
         })
     }
 
+    /// What the bare hipcc builds when it reads no target, as far as this ROCm supports it.
+    pub fn hipccs_own_targets(&self, machine: &Machine) -> Vec<Gfx> {
+        let mut targets = Vec::new();
+        match hipccs_own_list(machine, &self.rocm) {
+            Some(list) => {
+                for request in list.requests.unwrap_or_default() {
+                    if let Request::Target(target) = request {
+                        targets.push(target);
+                    }
+                }
+            }
+            None => targets.clone_from(&self.hardware.gpus),
+        }
+        targets.retain(|target| self.hardware.supports(target));
+        targets
+    }
+
+    pub fn compiles_hip(&self, command: &Invocation) -> bool {
+        hip::compiles_hip(command, self.is_hipcc && !self.leaves_cxx_alone)
+    }
+
     /// The targets of a command that names none, and how they differ from what was asked.
     pub fn chosen(&self) -> Result<(Vec<Gfx>, Vec<String>)> {
-        let listed = self.forced.clone().or_else(|| self.default.clone()).map(|list| list.requests).transpose()?;
-        self.hardware.fit(&listed.unwrap_or_else(|| vec![Request::Native]))
+        match self.forced.as_ref().or(self.default.as_ref()) {
+            Some(list) => self.fit(&list.requests.clone()?),
+            None => self.fit(&[Request::Native]),
+        }
     }
+
+    /// As `chosen`, but a device link whose objects lack those targets gets the ones that they have.
+    pub fn chosen_for_objects(&self) -> Result<(Vec<Gfx>, Vec<String>)> {
+        let chosen = self.chosen();
+        let suits_objects =
+            chosen.as_ref().is_ok_and(|(targets, _)| targets.iter().all(|gfx| self.linked_targets.contains(gfx)));
+        if suits_objects || self.linked_targets.is_empty() {
+            return chosen;
+        }
+        Ok((self.linked_targets.clone(), Vec::new()))
+    }
+
+    /// Fits a list to this ROCm. On a build machine with no GPU, `native` means the list that was set for it.
+    pub fn fit(&self, requests: &[Request]) -> Result<(Vec<Gfx>, Vec<String>)> {
+        let mut requests = requests.to_vec();
+        if let Some(list) = &self.default
+            && self.hardware.gpus.is_empty()
+            && requests.contains(&Request::Native)
+        {
+            requests.retain(|request| *request != Request::Native);
+            requests.extend(list.requests.clone()?);
+        }
+        self.hardware.fit(&requests)
+    }
+}
+
+fn hardware(machine: &Machine, rocm: &Rocm, device_libs: Option<&Utf8Path>, command: &Invocation) -> Result<Hardware> {
+    // A command that names its device libraries one by one needs none of ROCm's for its processor.
+    let needs_rocms_libs = hip::uses_device_libs(command) && !command.has("--hip-device-lib");
+    let device_libs = if needs_rocms_libs { device_libs.and_then(files::absolute) } else { None };
+    let supported = probe::amd::processors(machine, &rocm.clang, device_libs.as_deref())?;
+    Ok(match probe::amd::gpus(machine) {
+        Ok(gpus) => Hardware { supported, gpus, trouble: None },
+        Err(trouble) => Hardware { supported, gpus: Vec::new(), trouble: Some(trouble) },
+    })
+}
+
+fn named_device_libs(command: &Invocation, is_hipcc: bool) -> Option<Utf8PathBuf> {
+    let mut dirs: Vec<Utf8PathBuf> = command.all(DEVICE_LIBS).map(|(_, arg)| arg.text().into()).collect();
+    // clang finds the libraries of a ROCm that it is given. hipcc 5.2 always passes a directory of its own.
+    if !is_hipcc && let Some(rocm) = command.last("--rocm-path") {
+        dirs.push(Utf8Path::new(rocm.text()).join("amdgcn/bitcode"));
+    }
+    dirs.into_iter().find(|dir| has_device_libs(dir))
+}
+
+fn default_list(machine: &Machine, rocm: &Rocm) -> Option<Listed<Request>> {
+    if let Some(setting) = &machine.settings.hip_arch {
+        return Some(read(setting.clone()));
+    }
+    // What the bare hipcc obeys goes before the lists of tools that it knows nothing of.
+    if let Some(list) = hipccs_own_list(machine, rocm) {
+        return Some(list);
+    }
+    VARIABLES.iter().find_map(|name| Setting::from_variable(&machine.context, name)).map(read)
+}
+
+fn hipccs_own_list(machine: &Machine, rocm: &Rocm) -> Option<Listed<Request>> {
+    if let Some(list) = Setting::from_variable(&machine.context, HIPCCS_OWN_VARIABLE) {
+        return Some(read(list));
+    }
+    let targets = probe::amd::targets_in_list_file(machine, &rocm.top);
+    if targets.is_empty() {
+        return None;
+    }
+    let requests = Ok(targets.into_iter().map(Request::Target).collect());
+    Some(Listed { requests, origin: Origin::Variable(probe::amd::LIST_FILE_VARIABLE.into()) })
 }
 
 fn read(list: Setting) -> Listed<Request> {
-    Listed { requests: amd::parse(&list.value).map_err(|error| error.within(&list.origin)), origin: list.origin }
+    let requests = amd::parse(&list.value).map_err(|error| error.within(&list.origin));
+    Listed { requests, origin: list.origin }
 }
 
+fn common_targets_of_objects(command: &Invocation) -> Vec<Gfx> {
+    if !hip::links_device_code(command) || command.has(TARGET) {
+        return Vec::new();
+    }
+    let mut objects = linked_targets::read_inputs(command).flat_map(|found| found.relocatable_hip);
+    let mut common = objects.next().unwrap_or_default();
+    for targets in objects {
+        common.retain(|target| targets.contains(target));
+    }
+    common
+}
+
+/// The variables that are set, and that name something other than a part of this ROCm.
 pub fn misleading_variables(machine: &Machine, rocm: &Rocm) -> Vec<&'static str> {
-    let value =
-        |name: &str| machine.context.actual(name).map(|value| Utf8PathBuf::from(value.to_string_lossy().into_owned()));
-    let is_elsewhere =
-        |dir: Utf8PathBuf| rocm.is_in_system_prefix() || dir.canonicalize_utf8().ok().as_ref() != Some(&rocm.top);
-    let roots = rocm::ROOT_VARIABLES.into_iter().filter(|name| value(name).is_some_and(is_elsewhere));
-    let lacks_libs = |dirs: Utf8PathBuf| !dirs.as_str().split(':').any(|dir| has_device_libs(Utf8Path::new(dir)));
-    let libs =
-        ["DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH"].into_iter().filter(|name| value(name).is_some_and(lacks_libs));
-    roots
-        .chain(libs)
-        .chain(Some("HIP_CLANG_PATH").filter(|name| value(name).is_some() && named_clang_dir(machine).is_none()))
-        .collect()
+    let value_of = |name: &str| machine.context.actual(name).map(|value| value.to_string_lossy());
+    let mut misleading = Vec::new();
+    for name in rocm::ROOT_VARIABLES {
+        let Some(dir) = value_of(name) else { continue };
+        let is_this_rocm = Utf8Path::new(&dir).canonicalize_utf8().is_ok_and(|dir| dir == rocm.top);
+        if rocm.is_in_system_prefix() || !is_this_rocm {
+            misleading.push(name);
+        }
+    }
+    for name in DEVICE_LIB_VARIABLES.into_iter().rev() {
+        let Some(dirs) = value_of(name) else { continue };
+        if !dirs.split(':').any(|dir| has_device_libs(Utf8Path::new(dir))) {
+            misleading.push(name);
+        }
+    }
+    if value_of("HIP_CLANG_PATH").is_some() && named_clang_dir(machine).is_none() {
+        misleading.push("HIP_CLANG_PATH");
+    }
+    misleading
 }
 
+/// The flag that points clang at the newest GCC with C++ headers, if it needs one.
 fn gcc_with_headers(machine: &Machine, rocm: &Rocm, clang: &Identity, flags: &[String]) -> Result<Option<String>> {
-    if clang.has_cxx_headers
-        || flags.iter().any(|flag| flag == "-stdlib=libc++" || flag.starts_with("--gcc-install-dir"))
-    {
+    let names_its_library = flags.iter().any(|flag| flag == "-stdlib=libc++" || flag.starts_with("--gcc-install-dir"));
+    if clang.has_cxx_headers || names_its_library {
         return Ok(None);
     }
     let installs = gcc_installs::all(&machine.settings, &[&rocm.top], clang.cpu());
-    installs
-        .iter()
-        .find(|install| install.headers().is_some())
-        .map(|install| install.clang_flag(machine, &clang.version))
-        .transpose()
+    let Some(install) = installs.iter().find(|install| install.headers().is_some()) else { return Ok(None) };
+    Ok(Some(install.clang_flag(machine, &clang.version)?))
 }

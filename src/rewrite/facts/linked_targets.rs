@@ -1,21 +1,144 @@
-//! The targets that the objects of a link were compiled for.
+//! The targets that the objects and libraries of a device link were compiled for.
 
-use crate::model::arch::{Target, gencode};
-use crate::model::args::Invocation;
-use crate::model::args::nvcc_queries::{cuda_sources, links_device_code};
-use crate::model::images;
+use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
+use crate::base::text::unique;
+use crate::model::arch::{Target, common_link_targets, gencode};
+use crate::model::args::lists::{self, Style};
+use crate::model::args::nvcc_queries::{cuda_sources, host_words, linker_words, links_device_code, listed};
+use crate::model::args::{Invocation, os};
+use crate::model::images::{self, Found};
+use crate::settings::context::Context;
+
+const OBJECT_SUFFIXES: [&str; 3] = [".o", ".obj", ".a"];
+
+/// The starts of the names of NVIDIA's static libraries. They have code for every target, and some are gigabytes.
+const TOOLKIT_LIBRARIES: &[&str] = &[
+    "cublas",
+    "cudadevrt",
+    "cudart",
+    "cudnn",
+    "cufft",
+    "culibos",
+    "curand",
+    "cusolver",
+    "cusparse",
+    "nccl",
+    "npp",
+    "nvJitLink",
+    "nvjpeg",
+    "nvptxcompiler",
+    "nvrtc",
+];
+
+/// The images of each relocatable source file in an nvcc link that names no target and compiles no CUDA.
 pub fn gather(command: &Invocation) -> Vec<Vec<Target>> {
-    if !links_device_code(command)
-        || command.args.iter().any(gencode::is_target_option)
-        || cuda_sources(command).next().is_some()
-    {
+    let names_a_target = command.args.iter().any(gencode::is_target_option);
+    let compiles_cuda = cuda_sources(command).next().is_some();
+    if !links_device_code(command) || command.has("-nodlink") || names_a_target || compiles_cuda {
         return Vec::new();
     }
-    let objects = command.inputs().filter(|input| input.bytes().ends_with(b".o") || input.bytes().ends_with(b".a"));
-    let units = objects.filter_map(|input| images::read(input.words[0].as_ref()).ok()).flat_map(|found| found.cuda);
-    units
-        .filter(|unit| unit.is_relocatable)
-        .map(|unit| unit.images.iter().map(|image| image.target).collect())
-        .collect()
+    let mut objects: Vec<_> = read_inputs(command).flat_map(relocatable_cuda).collect();
+    for library in libraries(command) {
+        let Some(found) = read(&library) else { continue };
+        let with_library = [objects.clone(), relocatable_cuda(found)].concat();
+        // A library that has no target in common with the rest is most likely not used for its kernels.
+        if !common_link_targets(&with_library).is_empty() {
+            objects = with_library;
+        }
+    }
+    objects
+}
+
+/// The GPU code of the objects and archives that a command names by their paths.
+pub fn read_inputs(command: &Invocation) -> impl Iterator<Item = Found> {
+    let objects = command.inputs().filter(|input| is_object(input.bytes()));
+    objects.filter_map(|input| read(Path::new(&os(input.bytes()))))
+}
+
+fn is_object(path: &[u8]) -> bool {
+    OBJECT_SUFFIXES.iter().any(|suffix| path.ends_with_str(suffix))
+}
+
+/// A file that cannot be read is left for the linker to report.
+fn read(path: &Path) -> Option<Found> {
+    if path.is_file() { images::read(path).ok() } else { None }
+}
+
+fn relocatable_cuda(found: Found) -> Vec<Vec<Target>> {
+    let units = found.cuda.iter().filter(|unit| unit.is_relocatable);
+    unique(units.map(|unit| unit.images.iter().map(|image| image.target).collect()))
+}
+
+/// The archives that a link names by `-l`, or hands straight to a linker.
+fn libraries(command: &Invocation) -> Vec<PathBuf> {
+    let words = words_for_linkers(command);
+    let mut paths: Vec<PathBuf> = Vec::new();
+    for word in &words {
+        if !word.starts_with(b"-") && is_object(word) {
+            paths.push(os(word).into());
+        }
+    }
+
+    let mut names = [listed(command, "-l"), values_of(&words, "-l", "--library")].concat();
+    names.retain(|name| !TOOLKIT_LIBRARIES.iter().any(|start| name.starts_with_str(start)));
+    if !names.is_empty() {
+        let named_dirs = [listed(command, "-L"), values_of(&words, "-L", "--library-path")].concat();
+        let mut dirs: Vec<PathBuf> = named_dirs.into_iter().map(|dir| os(dir).into()).collect();
+        // nvlink 12.4 searches LIBRARY_PATH after its `-L` directories, as GCC does.
+        if let Ok(context) = Context::current() {
+            dirs.extend(context.search_path("LIBRARY_PATH").into_iter().map(PathBuf::from));
+        }
+        let prefers_static = words.iter().any(|word| word == b"-Bstatic" || word == b"-static");
+        paths.extend(unique(names).iter().filter_map(|name| find_archive(name, &dirs, prefers_static)));
+    }
+    unique(paths)
+}
+
+/// The words that go to the host's linker or to nvlink without nvcc reading them.
+fn words_for_linkers(command: &Invocation) -> Vec<Vec<u8>> {
+    let mut words: Vec<_> = command.args.iter().flat_map(linker_words).collect();
+    for (_, arg) in command.all("-Xnvlink") {
+        words.extend(lists::shell_words(arg.bytes(), Style::Escaped));
+    }
+    words.extend(host_words(command));
+    words
+}
+
+/// The values of a linker's option, whether written `-lx`, `-l x`, `--library=x` or `--library x`.
+fn values_of(words: &[Vec<u8>], short: &str, long: &str) -> Vec<Vec<u8>> {
+    let assigned = format!("{long}=");
+    let mut values = Vec::new();
+    let mut words = words.iter();
+    while let Some(word) = words.next() {
+        if word == short.as_bytes() || word == long.as_bytes() {
+            values.extend(words.next().cloned());
+        } else if let Some(value) = word.strip_prefix(assigned.as_bytes()).or(word.strip_prefix(short.as_bytes())) {
+            values.push(value.to_vec());
+        }
+    }
+    values
+}
+
+/// The archive that `-lNAME` or `-l:FILE` leads to. A shared library hides it, and takes no part in a device link.
+fn find_archive(name: &[u8], dirs: &[PathBuf], prefers_static: bool) -> Option<PathBuf> {
+    if let Some(file) = name.strip_prefix(b":") {
+        if !is_object(file) {
+            return None;
+        }
+        return dirs.iter().map(|dir| dir.join(os(file))).find(|path| path.exists());
+    }
+    let archive = os([b"lib", name, b".a"].concat());
+    let shared = os([b"lib", name, b".so"].concat());
+    for dir in dirs {
+        if !prefers_static && dir.join(&shared).exists() {
+            return None;
+        }
+        if dir.join(&archive).exists() {
+            return Some(dir.join(archive));
+        }
+    }
+    None
 }

@@ -7,8 +7,9 @@ pub mod hip;
 mod linked_targets;
 
 use crate::base::error::Result;
+use crate::base::text;
 use crate::model::arch::dialects;
-use crate::settings::config::{Origin, Setting};
+use crate::settings::config::{Origin, Setting, Settings};
 
 /// A target list, with the setting or variable that holds it.
 #[derive(Debug, Clone)]
@@ -18,13 +19,30 @@ pub struct Listed<T> {
     pub origin: Origin,
 }
 
-/// One vendor's part of `force_arch`, which serves both. `native` belongs to each.
-fn forced_part(list: &Setting, is_amd: bool) -> Option<Setting> {
-    let names_amd = |item: &str| item.to_lowercase().contains("gfx");
-    if !is_amd && !names_amd(&list.value) {
+#[derive(Clone, Copy, PartialEq)]
+enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+impl Vendor {
+    /// A text that names any AMD processor counts as AMD's.
+    fn of(targets: &str) -> Self {
+        if targets.to_lowercase().contains("gfx") { Self::Amd } else { Self::Nvidia }
+    }
+}
+
+/// One vendor's part of the `force_arch` setting, which serves both. `native` belongs to each.
+fn forced_part(settings: &Settings, vendor: Vendor) -> Option<Setting> {
+    let list = settings.force_arch.as_ref()?;
+    // A list for NVIDIA alone stays whole, since its commas may be part of a `-gencode`.
+    if vendor == Vendor::Nvidia && Vendor::of(&list.value) == Vendor::Nvidia {
         return Some(list.clone());
     }
-    let items =
-        dialects::items(&list.value).filter(|item| item.eq_ignore_ascii_case("native") || names_amd(item) == is_amd);
-    Some(Setting { value: crate::base::text::join(items, ";"), ..list.clone() }).filter(|part| !part.value.is_empty())
+    let is_for_vendor = |item: &&str| item.eq_ignore_ascii_case("native") || Vendor::of(item) == vendor;
+    let value = text::join(dialects::items(&list.value).filter(is_for_vendor), ";");
+    if value.is_empty() {
+        return None;
+    }
+    Some(Setting { value, ..list.clone() })
 }

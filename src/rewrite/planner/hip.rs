@@ -2,20 +2,20 @@
 
 use std::ffi::OsString;
 
+use camino::Utf8PathBuf;
+
 use crate::base::error::{Error, Result};
-use crate::model::args;
+use crate::model::args::{Invocation, hip};
+use crate::model::compiler::HIP_CLANG;
 use crate::model::plan::{Applied, Plan, Work};
 use crate::rewrite::facts::hip::HipFacts;
 use crate::rewrite::rules::{self, AT_FILE};
+use crate::toolkit::discover::rocm_install::Rocm;
 use crate::toolkit::{Machine, discover, root};
 
 pub fn plan(machine: &Machine, is_hipcc: bool, arguments: &[OsString]) -> Result<Plan> {
     let (rocm, _) = discover::rocm::choose(machine)?;
-    let no_hipcc = || {
-        Error::new(format!("{} has no hipcc", rocm.top))
-            .fix(format!("compile with `gpushim {} -x hip`", crate::model::compiler::HIP_CLANG))
-    };
-    let program = if is_hipcc { rocm.hipcc.clone().ok_or_else(no_hipcc)? } else { rocm.clang.clone() };
+    let program = if is_hipcc { hipcc_of(&rocm)? } else { rocm.clang.clone() };
     if !machine.settings.allows("all") {
         return Ok(Plan::verbatim(&program, arguments));
     }
@@ -23,31 +23,46 @@ pub fn plan(machine: &Machine, is_hipcc: bool, arguments: &[OsString]) -> Result
     if is_hipcc && matches!(platform.as_deref(), Some("nvidia" | "nvcc")) {
         return through_nvcc(machine, Plan::verbatim(&program, arguments));
     }
-    let args::hip::Parsed { mut command, at_files } =
-        args::hip::parse(arguments, is_hipcc.then_some(&machine.context), machine.settings.allows(AT_FILE))?;
-    let facts = HipFacts::gather(machine, rocm, is_hipcc, &command)?;
-    let mut changes = super::at_file_notes(at_files);
+
+    let hipccs_context = if is_hipcc { Some(&machine.context) } else { None };
+    let parsed = hip::parse(arguments, hipccs_context, machine.settings.allows(AT_FILE))?;
+    let mut command = parsed.command;
+    let mut facts = HipFacts::gather(machine, rocm, is_hipcc, &command)?;
+    facts.has_unread_targets = parsed.has_unread_targets;
+    if is_hipcc && !parsed.shows_hipcc_a_target && command.has(hip::TARGET) {
+        facts.implied_by_hipcc = facts.hipccs_own_targets(machine);
+    }
+
+    let mut changes = super::at_file_notes(parsed.at_files);
     changes.extend(rules::rewrite(rules::hip::RULES, &mut command, &facts, &machine.settings)?);
-    let rocm = &facts.rocm;
-    let libraries = facts
-        .named_device_libs
-        .iter()
-        .chain(&rocm.device_libs)
-        .take(1)
-        .flat_map(|dir| ["ocml.bc", "ockl.bc"].map(|name| dir.join(name)));
-    let tools =
-        [program.clone(), rocm.clang.clone()].into_iter().chain(facts.clang.backend.clone()).chain(libraries).collect();
-    let work =
-        Work { tools, is_cacheable: command.has("-c") && !command.has_any(&["-v", "-###", "-E"]), ..Work::default() };
+    let work = work(program.clone(), &facts, &command);
     Ok(Plan { work, ..Plan::new(&program, command, changes) })
+}
+
+fn hipcc_of(rocm: &Rocm) -> Result<Utf8PathBuf> {
+    rocm.hipcc.clone().ok_or_else(|| {
+        Error::not_found(format!("{} has no hipcc", rocm.top)).fix(format!("compile with `gpushim {HIP_CLANG} -x hip`"))
+    })
+}
+
+fn work(program: Utf8PathBuf, facts: &HipFacts, command: &Invocation) -> Work {
+    let mut tools = vec![program, facts.rocm.clang.clone()];
+    tools.extend(facts.clang.backend.clone());
+    if let Some(dir) = facts.named_device_libs.as_ref().or(facts.rocm.device_libs.as_ref()) {
+        tools.extend([dir.join("ocml.bc"), dir.join("ockl.bc")]);
+    }
+    // A compiler cache would hide the sub-commands that `-v` and `-###` are there to show.
+    let is_cacheable = command.has("-c") && !command.has_any(&["-v", "-###", "-E"]);
+    Work { tools, is_cacheable, ..Work::default() }
 }
 
 /// On NVIDIA's platform hipcc runs `$CUDA_PATH/bin/nvcc`, so that is made the shim.
 fn through_nvcc(machine: &Machine, mut plan: Plan) -> Result<Plan> {
     let (toolkit, _) = discover::cuda::choose(machine)?;
     let root = root::cached(machine, &root::Contents::cuda(machine, &toolkit))?;
-    plan.env.extend([("CUDA_PATH".into(), Some(root.into())), ("HIP_PLATFORM".into(), Some("nvidia".into()))]);
-    plan.changes
-        .push(Applied::note(rules::hip::PLATFORM, "HIP_PLATFORM asks for NVIDIA, which goes through the nvcc shim"));
+    plan.env.insert("CUDA_PATH".into(), Some(root.into()));
+    plan.env.insert("HIP_PLATFORM".into(), Some("nvidia".into()));
+    let reason = "HIP_PLATFORM asks for NVIDIA, which goes through the nvcc shim";
+    plan.changes.push(Applied::note(rules::hip::PLATFORM, reason));
     Ok(plan)
 }

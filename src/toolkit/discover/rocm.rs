@@ -1,41 +1,52 @@
 //! The search for ROCm.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::rocm_install::Rocm;
 use super::{Candidate, first_found, lazily, programs, python, root_record};
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::settings::config::{Setting, Settings};
 use crate::toolkit::Machine;
 
+/// The variables that name a ROCm's top directory, strongest first.
 pub const ROOT_VARIABLES: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
 
 /// Every candidate but the setting's, in the order of preference, each examined only when reached.
 pub fn candidates(machine: &Machine) -> impl Iterator<Item = Candidate<Rocm>> {
-    let (context, settings) = (&machine.context, &machine.settings);
-    let under = |source: &'static str| move |top: Utf8PathBuf| (top.join("bin/hipcc"), source);
-    let standard = move || {
-        let opt = settings.system_path("opt");
-        let usr = Some(settings.system_path("usr"))
-            .filter(|usr| usr.join("include/hip").exists() || usr.join("bin/hipcc").exists());
-        Some(opt.join("rocm"))
-            .filter(|dir| dir.exists())
-            .into_iter()
-            .chain(files::versioned_children(&opt, "rocm-"))
-            .chain(usr)
-    };
-    let wheels = move |(site, source): (Utf8PathBuf, _)| {
-        ["_rocm_sdk_devel", "_rocm_sdk_core"]
-            .map(|name| site.join(name))
-            .into_iter()
-            .filter(|dir| dir.exists())
-            .map(under(source))
-    };
-    (ROOT_VARIABLES.into_iter().filter_map(move |name| context.path_var(name).map(under(name))))
-        .chain(lazily(|| programs::on_path(context, "hipcc")).map(|hipcc| (hipcc, "PATH")))
-        .chain(lazily(standard).map(under("standard location")))
-        .chain(lazily(|| python::active_site_packages(context)).flat_map(wheels))
-        .map(|(path, source)| Candidate { found: Rocm::of(machine, &path), path, source: source.into() })
+    let context = &machine.context;
+    let from_variables = ROOT_VARIABLES.into_iter().filter_map(|name| Some((hipcc_in(&context.path_var(name)?), name)));
+    let on_path = lazily(|| programs::on_path(context, "hipcc")).map(|hipcc| (hipcc, "PATH"));
+    let standard = lazily(|| standard_locations(&machine.settings)).map(|top| (hipcc_in(&top), "standard location"));
+    let in_wheels = lazily(|| python::active_site_packages(context))
+        .flat_map(|(site, source)| wheels_in(&site).into_iter().map(move |top| (hipcc_in(&top), source)));
+
+    let paths = from_variables.chain(on_path).chain(standard).chain(in_wheels);
+    paths.map(|(path, source)| Candidate { found: Rocm::of(machine, &path), path, source: source.into() })
+}
+
+fn hipcc_in(top: &Utf8Path) -> Utf8PathBuf {
+    top.join("bin/hipcc")
+}
+
+/// `/opt/rocm`, then `/opt/rocm-*` from the newest, then a distribution's packages in `/usr`.
+fn standard_locations(settings: &Settings) -> Vec<Utf8PathBuf> {
+    let opt = settings.system_path("opt");
+    let usr = settings.system_path("usr");
+    let mut tops = Vec::new();
+    if opt.join("rocm").exists() {
+        tops.push(opt.join("rocm"));
+    }
+    tops.extend(files::versioned_children(&opt, "rocm-"));
+    if usr.join("include/hip").exists() || hipcc_in(&usr).exists() {
+        tops.push(usr);
+    }
+    tops
+}
+
+fn wheels_in(site_packages: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let tops = ["_rocm_sdk_devel", "_rocm_sdk_core"].map(|name| site_packages.join(name));
+    tops.into_iter().filter(|top| top.exists()).collect()
 }
 
 /// The ROCm to use, with what led to it.
@@ -44,19 +55,25 @@ pub fn choose(machine: &Machine) -> Result<(Rocm, String)> {
     if let Some(rocm) = root_record::binding(machine, setting, &ROOT_VARIABLES, |record| record.hipcc, Rocm::of)? {
         return Ok(rocm);
     }
-    let Some(setting) = setting else {
-        return first_found(candidates(machine), "ROCm").map_err(|error| error.fix("install it (on Debian and Ubuntu: apt-get install hipcc libamdhip64-dev), or name a hipcc in GPUSHIM_HIPCC"));
-    };
+    if let Some(setting) = setting {
+        return Ok((named_by(machine, setting)?, setting.origin.to_string()));
+    }
+    let fix = "install it (on Debian and Ubuntu: apt-get install hipcc libamdhip64-dev), \
+               or name a hipcc in GPUSHIM_HIPCC";
+    first_found(candidates(machine), "ROCm").map_err(|error| error.fix(fix))
+}
+
+fn named_by(machine: &Machine, setting: &Setting) -> Result<Rocm> {
     let program = setting.program(&machine.context, "hipcc");
-    let rocm = if program.exists() || camino::Utf8Path::new(&setting.value).is_dir() {
+    // A directory may hold a ROCm that has no hipcc.
+    let found = if program.exists() || Utf8Path::new(&setting.value).is_dir() {
         Rocm::of(machine, &program)
     } else {
         Err("no such file".into())
     };
-    let wrong = |why| {
-        Error::new(format!("{program} is not a HIP compiler: {why}"))
+    found.map_err(|why| {
+        Error::not_found(format!("{program} is not a HIP compiler: {why}"))
             .within(&setting.origin)
             .fix("give the path of a real hipcc")
-    };
-    Ok((rocm.map_err(wrong)?, setting.origin.to_string()))
+    })
 }

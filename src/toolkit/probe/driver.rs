@@ -19,12 +19,14 @@ pub struct Gpu {
     pub arch: Arch,
 }
 
+/// What the child prints, as JSON.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
     /// The file that was loaded as the driver.
     pub library: Option<Utf8PathBuf>,
     /// The newest CUDA that the driver supports.
     pub cuda: Option<Version>,
+    /// The GPUs, or what the driver said in their place.
     pub gpus: Result<Vec<Gpu>, String>,
 }
 
@@ -34,27 +36,36 @@ pub fn report() -> Report {
         return Report { library: None, cuda: None, gpus: Err("no NVIDIA driver library".into()) };
     }
     let gpus = match devices() {
+        Ok(gpus) => Ok(gpus),
         Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(Vec::new()),
-        answer => answer.map_err(|error| format!("the driver library answered with CUDA error {}", error.0 as u32)),
+        Err(DriverError(code)) => Err(format!("the driver library answered with CUDA error {}", code as u32)),
     };
-    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let library =
-        maps.lines().filter(|line| line.contains("/libcuda.so")).find_map(|line| Some(line[line.find('/')?..].into()));
-    Report { library, cuda: gpus.is_ok().then(cuda_version).flatten(), gpus }
+    let cuda = if gpus.is_ok() { cuda_version() } else { None };
+    Report { library: loaded_library(), cuda, gpus }
+}
+
+/// The driver's path, from this process's memory map.
+fn loaded_library() -> Option<Utf8PathBuf> {
+    let maps = fs_err::read_to_string("/proc/self/maps").ok()?;
+    let line = maps.lines().find(|line| line.contains("/libcuda.so"))?;
+    let path_start = line.find('/')?;
+    Some(line[path_start..].into())
 }
 
 fn devices() -> Result<Vec<Gpu>, DriverError> {
     result::init()?;
-    let describe = |ordinal| {
-        let device = result::device::get(ordinal)?;
-        // SAFETY: the driver has just given out `device`.
-        let attribute = |attribute| unsafe { result::device::get_attribute(device, attribute) };
-        let arch = Arch::plain((attribute(MAJOR)? * 10 + attribute(MINOR)?) as u16);
-        Ok(Gpu { name: result::device::get_name(device)?, arch })
-    };
-    (0..result::device::get_count()?).map(describe).collect()
+    (0..result::device::get_count()?).map(device).collect()
 }
 
+fn device(ordinal: i32) -> Result<Gpu, DriverError> {
+    let device = result::device::get(ordinal)?;
+    // SAFETY: the driver has just given out `device`.
+    let attribute = |attribute| unsafe { result::device::get_attribute(device, attribute) };
+    let arch = Arch::plain((attribute(MAJOR)? * 10 + attribute(MINOR)?) as u16);
+    Ok(Gpu { name: result::device::get_name(device)?, arch })
+}
+
+/// The driver writes CUDA 12.4 as 12040.
 fn cuda_version() -> Option<Version> {
     let mut number = 0;
     // SAFETY: the driver is loaded, and writes one integer.

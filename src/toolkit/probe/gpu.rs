@@ -1,15 +1,17 @@
 //! Which NVIDIA GPUs this process can see.
 
+use std::fs::DirEntry;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::cache::{Probe, stamp};
 use super::driver::{self, Gpu};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::version::Version;
 use crate::base::{files, text};
 use crate::model::arch::Arch;
@@ -20,12 +22,16 @@ use crate::toolkit::Machine;
 pub const DETECTION: &str = "gpu-detection";
 pub const WSL_DRIVER_DIR: &str = "usr/lib/wsl/lib";
 /// Waking several GPUs with no persistence daemon takes seconds.
-const DRIVER_TIME: Duration = Duration::from_secs(15);
-const SMI_TIME: Duration = Duration::from_secs(5);
+const DRIVER_TIMEOUT: Duration = Duration::from_secs(15);
+const SMI_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a failure stands, so that one build waits once and sees one answer.
-const FAILURE_LIFE: Duration = Duration::from_secs(30 * 60);
+const FAILURE_LIFETIME: Duration = Duration::from_secs(30 * 60);
 
-/// The driver branch that came with each CUDA release.
+/// These decide which GPUs the driver shows, and which driver is loaded.
+const DRIVER_VARIABLES: [&str; 4] =
+    ["CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"];
+
+/// The driver branch that came with each CUDA release, newest first.
 const DRIVER_BRANCHES: &[(u32, &str)] = &[
     (595, "13.2"),
     (590, "13.1"),
@@ -61,46 +67,72 @@ impl Detection {
 
     /// The newest CUDA that the driver supports. Past the table's end, nothing is known to be too new.
     pub fn newest_cuda(&self) -> Option<Version> {
-        let branch = self.driver_version.as_ref().map(Version::major).filter(|branch| *branch <= DRIVER_BRANCHES[0].0);
-        let by_branch = branch.and_then(|branch| DRIVER_BRANCHES.iter().find(|(first, _)| branch >= *first));
-        self.driver_cuda.clone().or_else(|| by_branch?.1.parse().ok())
+        if self.driver_cuda.is_some() {
+            return self.driver_cuda.clone();
+        }
+        let branch = self.driver_version.as_ref()?.major();
+        let (newest_known_branch, _) = DRIVER_BRANCHES[0];
+        if branch > newest_known_branch {
+            return None;
+        }
+        let (_, cuda) = DRIVER_BRANCHES.iter().find(|(first_branch, _)| branch >= *first_branch)?;
+        cuda.parse().ok()
     }
 }
 
+/// Asks the driver, and failing that nvidia-smi. The answer is cached until the next boot.
 pub fn detect(machine: &Machine) -> Result<Detection> {
     if !machine.settings.allows(DETECTION) {
         return Ok(Detection::default());
     }
-    let context = &machine.context;
     let wsl = machine.settings.system_path(WSL_DRIVER_DIR);
-    let smi = context.which("nvidia-smi").or_else(|| Some(wsl.join("nvidia-smi")).filter(|path| path.exists()));
-    let boot = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
-    // Containers share a boot and often a home, but not their GPUs.
-    let nodes: Vec<_> =
-        std::fs::read_dir("/dev").into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
-    let nodes: Vec<_> =
-        nodes.iter().filter_map(|name| name.to_str()?.strip_prefix("nvidia")?.parse::<u32>().ok()).collect();
-    let variables = ["CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"]
-        .map(|name| context.var_os(name));
-    machine.cache.remember("gpus", (boot, nodes, variables, &smi, smi.as_deref().map(stamp), &wsl), |probe| {
+    let smi = find_smi(machine, &wsl);
+    let boot = fs_err::read("/proc/sys/kernel/random/boot_id").ok();
+    let variables = DRIVER_VARIABLES.map(|name| machine.context.var_os(name));
+    // Containers share a boot and often a home, but not their GPUs, so the device nodes are part of the key.
+    let key = (boot, device_nodes(), variables, &smi, smi.as_deref().map(stamp), &wsl);
+    machine.cache.remember("gpus", key, |probe| {
         probe.depend_on("/etc/ld.so.cache");
-        let trouble = match ask_driver(machine, probe) {
-            Ok(detection) => return Ok(detection),
-            Err(trouble) => trouble,
-        };
-        let detection = match smi.as_deref().map(|smi| ask_smi(machine, smi)) {
-            Some(Ok(detection)) => return Ok(detection),
-            Some(Err(trouble)) => Detection { trouble: Some(trouble), ..Detection::default() },
-            None => Detection { trouble, ..Detection::default() },
-        };
+        let detection = ask_driver_then_smi(machine, smi.as_deref(), probe);
         if detection.trouble.is_some() {
-            probe.expire_after(FAILURE_LIFE);
+            probe.expire_after(FAILURE_LIFETIME);
         }
         Ok(detection)
     })
 }
 
-/// gpushim as a child that finds the real driver: cudarc would take a stub first.
+fn find_smi(machine: &Machine, wsl: &Utf8Path) -> Option<Utf8PathBuf> {
+    if let Some(on_path) = machine.context.which("nvidia-smi") {
+        return Some(on_path);
+    }
+    let in_wsl = wsl.join("nvidia-smi");
+    if in_wsl.exists() { Some(in_wsl) } else { None }
+}
+
+/// The numbers of the `/dev/nvidiaN` nodes.
+fn device_nodes() -> Vec<u32> {
+    let Ok(entries) = std::fs::read_dir("/dev") else { return Vec::new() };
+    let number = |entry: DirEntry| entry.file_name().to_str()?.strip_prefix("nvidia")?.parse().ok();
+    entries.flatten().filter_map(number).collect()
+}
+
+fn ask_driver_then_smi(machine: &Machine, smi: Option<&Utf8Path>, probe: &mut Probe) -> Detection {
+    let mut trouble = match ask_driver(machine, probe) {
+        Ok(Some(detection)) => return detection,
+        Ok(None) => None,
+        Err(error) => Some(error.cause),
+    };
+    if let Some(smi) = smi {
+        match ask_smi(machine, smi) {
+            Ok(detection) => return detection,
+            Err(error) => trouble = Some(error.cause),
+        }
+    }
+    Detection { trouble, ..Detection::default() }
+}
+
+/// gpushim as a child process that loads the real driver. cudarc 0.19 tries `libcuda.so` before `libcuda.so.1`,
+/// and so would take a toolkit's stub if its directory stayed on the search path.
 pub fn driver_child(machine: &Machine) -> Command {
     let wsl = machine.settings.system_path(WSL_DRIVER_DIR);
     let dirs = machine.context.search_path("LD_LIBRARY_PATH").into_iter().filter(|dir| !is_stub_dir(dir));
@@ -113,48 +145,66 @@ pub fn is_stub_dir(dir: &Utf8Path) -> bool {
     files::name(dir).ends_with("stubs")
 }
 
-fn ask_driver(machine: &Machine, probe: &mut Probe) -> Result<Detection, Option<String>> {
-    let answer = ask(driver_child(machine).arg(driver::CHILD_ARGUMENT), DRIVER_TIME)
-        .map_err(|error| format!("asking the driver: {error}"))?;
-    let report: driver::Report = serde_json::from_str(&answer.stdout)
-        .map_err(|_| format!("the driver library failed: {}", answer.complaint()))?;
-    let library: Utf8PathBuf = report.library.ok_or(None)?;
+/// `None` if no driver is installed.
+fn ask_driver(machine: &Machine, probe: &mut Probe) -> Result<Option<Detection>> {
+    let answer = ask(driver_child(machine).arg(driver::CHILD_ARGUMENT), DRIVER_TIMEOUT)
+        .map_err(|error| error.within("asking the driver"))?;
+    let report: driver::Report = serde_json::from_str(&answer.stdout).map_err(|error| {
+        Error::tool_failed(format!("the driver library failed: {}", answer.complaint())).caused_by(error)
+    })?;
+    let Some(library) = report.library else { return Ok(None) };
     probe.depend_on(library);
-    Ok(Detection { gpus: report.gpus?, driver_cuda: report.cuda, ..Detection::default() })
+    let gpus = report.gpus.map_err(Error::tool_failed)?;
+    Ok(Some(Detection { gpus, driver_cuda: report.cuda, ..Detection::default() }))
 }
 
-fn ask_smi(machine: &Machine, smi: &Utf8Path) -> Result<Detection, String> {
+fn ask_smi(machine: &Machine, smi: &Utf8Path) -> Result<Detection> {
     let query = ["--query-gpu=index,uuid,compute_cap,driver_version,name", "--format=csv,noheader"];
-    let answer = ask(machine.probe_command(smi).args(query), SMI_TIME).map_err(|error| error.cause)?;
+    let answer = ask(machine.probe_command(smi).args(query), SMI_TIMEOUT)?;
+    // nvidia-smi lists every GPU, whatever this variable says.
     let visible = machine.context.var_os("CUDA_VISIBLE_DEVICES").map(|list| list.to_string_lossy());
-    let detection = answer.status.success().then(|| read_smi(&answer.stdout, visible.as_deref())).flatten();
-    detection.ok_or_else(|| format!("nvidia-smi said: {}", answer.complaint()))
+    if answer.status.success()
+        && let Some(detection) = read_smi(&answer.stdout, visible.as_deref())
+    {
+        return Ok(detection);
+    }
+    Err(Error::tool_failed(format!("nvidia-smi said: {}", answer.complaint())))
 }
 
-/// `None` if no line describes a GPU.
+/// One line of nvidia-smi's answer.
+struct SmiRow<'a> {
+    index: &'a str,
+    uuid: &'a str,
+    driver_version: &'a str,
+    gpu: Gpu,
+}
+
+impl<'a> SmiRow<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        // The name comes last, since it may hold a comma.
+        let [index, uuid, capability, driver_version, name] = line.splitn(5, ',').map(str::trim).collect_array()?;
+        Some(Self { index, uuid, driver_version, gpu: Gpu { name: name.into(), arch: capability.parse().ok()? } })
+    }
+
+    /// Whether an item of `CUDA_VISIBLE_DEVICES` can mean this GPU. A MIG slice has an id of its own, which
+    /// nvidia-smi does not list here, so it is taken to be of the first GPU.
+    fn is_named_by(&self, item: &str) -> bool {
+        item == self.index || item.starts_with("MIG-") || (item.starts_with("GPU-") && self.uuid.starts_with(item))
+    }
+}
+
+/// The GPUs in nvidia-smi's answer that `visible` names. `None` if no line describes a GPU.
 pub fn read_smi(csv: &str, visible: Option<&str>) -> Option<Detection> {
-    let row = |line| {
-        let [index, uuid, capability, driver, name] =
-            str::splitn(line, 5, ',').map(str::trim).collect::<Vec<_>>().try_into().ok()?;
-        Some((index, uuid, driver, Gpu { name: name.into(), arch: capability.parse().ok()? }))
+    let rows: Vec<_> = csv.lines().filter_map(SmiRow::parse).collect();
+    let driver_version = rows.first()?.driver_version.parse().ok();
+    let row_named = |item: &str| rows.iter().find(|row| row.is_named_by(item.trim()));
+    let visible_rows: Vec<_> = match visible {
+        // As in the driver, the list ends at its first invalid item.
+        Some(list) => list.split(',').map_while(row_named).collect(),
+        None => rows.iter().collect(),
     };
-    let rows: Vec<_> = csv.lines().filter_map(row).collect();
-    let driver_version = rows.first()?.2.parse().ok();
-    let named = |item: &str| match item.trim() {
-        // A MIG slice has its own id, and its GPU's capability.
-        item if item.starts_with("MIG-") => rows.first(),
-        item => {
-            rows.iter().find(|(index, uuid, ..)| *index == item || (item.starts_with("GPU-") && uuid.starts_with(item)))
-        }
-    };
-    // As in the driver, the list ends at its first invalid item.
-    let chosen: Vec<_> =
-        visible.map_or_else(|| rows.iter().collect(), |list| list.split(',').map_while(named).collect());
-    Some(Detection {
-        gpus: chosen.into_iter().map(|row| row.3.clone()).collect(),
-        driver_version,
-        ..Detection::default()
-    })
+    let gpus = visible_rows.into_iter().map(|row| row.gpu.clone()).collect();
+    Some(Detection { gpus, driver_version, ..Detection::default() })
 }
 
 #[cfg(test)]

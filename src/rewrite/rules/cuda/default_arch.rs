@@ -10,18 +10,9 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
     if command.args.iter().any(gencode::is_target_option) {
         return Ok(Vec::new());
     }
-    match facts.targets.default.clone() {
-        Some(list) => retarget::to_requests(
-            command,
-            facts,
-            &list.requests?,
-            format!("no target is named, and {} lists these", list.origin),
-        ),
-        None => retarget::to_requests(
-            command,
-            facts,
-            &[Request::Native],
-            "no target is named, and these fit this machine's GPUs".into(),
-        ),
-    }
+    let (requests, reason) = match &facts.targets.default {
+        Some(list) => (list.requests.clone()?, format!("no target is named, and {} lists these", list.origin)),
+        None => (vec![Request::Native], "no target is named, and these fit this machine's GPUs".into()),
+    };
+    retarget::to_fitted(command, facts.targets.fit(&requests), reason)
 }

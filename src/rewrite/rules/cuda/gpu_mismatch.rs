@@ -2,7 +2,7 @@
 
 use super::retarget::builds_device_code;
 use crate::base::text::join;
-use crate::model::arch::gencode;
+use crate::model::arch::{covers, gencode, probes};
 use crate::model::args::Invocation;
 use crate::rewrite::facts::cuda::CudaFacts;
 use crate::rewrite::rules::{Change, Changes};
@@ -13,13 +13,15 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
         return Ok(Vec::new());
     }
     let targets = hardware.expand(&gencode::requested(command).unwrap_or_default());
-    if targets.is_empty() || targets.iter().any(|target| hardware.gpus.iter().any(|gpu| target.runs_on(*gpu))) {
+    if targets.is_empty() || hardware.gpus.iter().any(|gpu| covers(&targets, *gpu)) {
         return Ok(Vec::new());
     }
+    // A probe's code is not meant to run.
+    if !probes::probed_targets(command).is_empty() {
+        return Ok(Vec::new());
+    }
+    let targets = join(targets, ", ");
     let gpus = join(hardware.gpus.iter().map(|gpu| format!("sm_{gpu}")), ", ");
-    Change::aloud(format!(
-        "{} will not run on this machine's {gpus}; GPUSHIM_FORCE_ARCH=native builds for it",
-        join(targets, ", ")
-    ))
-    .if_any()
+    let notice = format!("{targets} will not run on this machine's {gpus}; GPUSHIM_FORCE_ARCH=native builds for it");
+    Change::aloud(notice).if_any()
 }

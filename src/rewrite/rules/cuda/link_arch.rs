@@ -1,6 +1,9 @@
-//! A device link for another target than its objects' succeeds, and gives a program with no kernels.
+//! Gives a device link that names no target those of its objects.
+//!
+//! With nvcc 12.4 to 13.5, `nvcc a.o` for an object built with `-dc -arch=sm_90` links for the default target.
+//! nvlink only warns, and the program has no kernels.
 
-use crate::model::arch::{Code, Request, Target, gencode, sorted};
+use crate::model::arch::{Request, all_link_into, common_link_targets, gencode};
 use crate::model::args::Invocation;
 use crate::rewrite::facts::cuda::CudaFacts;
 use crate::rewrite::rules::{Change, Changes};
@@ -10,12 +13,11 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
     if objects.is_empty() || command.args.iter().any(gencode::is_target_option) {
         return Ok(Vec::new());
     }
-    let all_serve =
-        |wanted: &Target| objects.iter().all(|object| object.iter().any(|target| target.runs_on(wanted.arch)));
-    if facts.targets.chosen(Request::Native).is_ok_and(|default| default.targets.iter().all(all_serve)) {
+    if let Ok(default) = facts.targets.chosen(Request::Native)
+        && default.targets.iter().all(|target| all_link_into(objects, target.arch))
+    {
         return Ok(Vec::new());
     }
-    let built = objects.iter().flatten().filter(|target| target.code != Code::Ptx || target.arch.is_plain());
-    let targets = sorted(built.map(|target| Target::machine(target.arch)).filter(all_serve));
-    Change::silent("no target is named, and the objects hold these").append(gencode::gencodes(&targets)).if_any()
+    let arguments = gencode::gencodes(&common_link_targets(objects));
+    Change::silent("no target is named, and the objects hold these").append(arguments).if_any()
 }

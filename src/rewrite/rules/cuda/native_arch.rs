@@ -1,4 +1,4 @@
-//! `-arch=native` means the GPUs that gpushim sees. nvcc's own look fails on a GPU newer than itself.
+//! `-arch=native` means the GPUs that gpushim sees. nvcc's own detection fails on a GPU newer than itself.
 
 use super::retarget;
 use crate::model::arch::{Request, gencode};
@@ -7,15 +7,14 @@ use crate::rewrite::facts::cuda::CudaFacts;
 use crate::rewrite::rules::Changes;
 
 pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
-    let Some(requests) = gencode::requested(command).filter(|requests| requests.contains(&Request::Native)) else {
+    let requests = gencode::requested(command).unwrap_or_default();
+    if !requests.contains(&Request::Native) || retarget::probes_for_a_missing_target(command, facts) {
         return Ok(Vec::new());
+    }
+    let reason = match facts.targets.list_for_native() {
+        Some(list) => format!("there is no GPU, and {} lists these", list.origin),
+        None => "these fit this machine's GPUs".into(),
     };
-    // On a build machine with no GPU, the list that was set for it is the best meaning of "native".
-    let listed = facts.targets.default.clone().filter(|_| facts.targets.hardware.gpus.is_empty());
-    let Some(list) = listed else {
-        return retarget::to_requests(command, facts, &requests, "these fit this machine's GPUs".into());
-    };
-    let requests: Vec<_> =
-        requests.into_iter().filter(|request| *request != Request::Native).chain(list.requests?).collect();
-    retarget::to_requests(command, facts, &requests, format!("there is no GPU, and {} lists these", list.origin))
+    let requests = facts.targets.resolve_native(requests)?;
+    retarget::to_fitted(command, facts.targets.fit(&requests), reason)
 }

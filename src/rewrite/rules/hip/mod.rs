@@ -10,7 +10,7 @@ mod targets;
 mod tests;
 
 use super::Rule;
-use crate::model::args::{Arg, Invocation, Kind};
+use crate::model::args::{Arg, Invocation};
 use crate::rewrite::facts::hip::HipFacts;
 
 pub const PLATFORM: &str = "hip-platform";
@@ -24,13 +24,15 @@ pub const RULES: &[Rule<HipFacts>] = &[
     ("hip-targets", targets::apply),
 ];
 
-/// The flags that the command lacks, marked so that `-Werror` does not mind a step that has no use for them.
-fn quietly(command: &Invocation, flags: impl IntoIterator<Item = String>) -> Vec<Arg> {
-    let is_present = |flag: &String| command.args.iter().any(|arg| arg.words[0] == flag.as_str());
-    let lacking: Vec<_> = flags.into_iter().filter(|flag| !is_present(flag)).collect();
-    let marked = |flags: Vec<String>| {
-        ["--start-no-unused-arguments".into()].into_iter().chain(flags).chain(["--end-no-unused-arguments".into()])
-    };
-    let words = Some(lacking).filter(|flags| !flags.is_empty()).into_iter().flat_map(marked);
-    words.map(|word| Arg::new(Kind::Option, &word, None, vec![word.as_str().into()])).collect()
+/// The flag, unless the command has it.
+fn missing_flag(command: &Invocation, flag: &str) -> Vec<Arg> {
+    if command.args.iter().any(|arg| arg.words[0] == flag) {
+        return Vec::new();
+    }
+    allowed_to_be_unused(Arg::flag(flag))
+}
+
+/// Marks an argument so that `-Werror` does not mind a command that has no use for it.
+fn allowed_to_be_unused(arg: Arg) -> Vec<Arg> {
+    vec![Arg::flag("--start-no-unused-arguments"), arg, Arg::flag("--end-no-unused-arguments")]
 }

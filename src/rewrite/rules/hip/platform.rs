@@ -1,4 +1,4 @@
-//! hipcc turns to NVIDIA's platform when it sees an `nvcc`, gpushim's included.
+//! hipcc 5.2 turns to NVIDIA's platform when it sees an `nvcc` on PATH, gpushim's included.
 
 use crate::model::args::Invocation;
 use crate::rewrite::facts::hip::HipFacts;

@@ -1,39 +1,156 @@
 //! Fills in, forces and repairs AMD targets.
 
-use crate::base::text::join;
-use crate::model::arch::amd;
-use crate::model::args::hip::{TARGET, compiles_hip, links_device_code};
+use crate::base::error::Result;
+use crate::base::text::{join, unique_by_eq};
+use crate::model::arch::amd::{self, CPU_AGENT, Gfx, Request};
+use crate::model::args::hip::{
+    EXCLUDED_TARGET, TARGET, has_device_pass, is_device_only, is_meant_for_hipcc, is_read_by_hipcc, links_device_code,
+};
 use crate::model::args::{Arg, Invocation};
 use crate::rewrite::facts::hip::HipFacts;
 use crate::rewrite::rules::{Change, Changes};
 
 pub fn apply(command: &Invocation, facts: &HipFacts) -> Changes {
-    let named: Vec<_> = command.all(TARGET).collect();
-    if !compiles_hip(command, facts.is_hipcc) && !links_device_code(command) && named.is_empty() {
-        // Even for `--version`, hipcc would run a script to look for GPUs, which fails aloud if there are none.
-        let list = facts.chosen().ok().filter(|_| facts.is_hipcc).map(|(targets, _)| join(targets, ","));
-        return list.map_or(Ok(Vec::new()), |list| {
-            Change::silent("this spares hipcc its own search for GPUs").env("HCC_AMDGPU_TARGET", Some(list)).if_any()
-        });
+    let uses_targets = facts.compiles_hip(command) || links_device_code(command);
+    if !uses_targets && !command.has(TARGET) {
+        return spare_hipcc_its_search(facts);
     }
-    let (targets, mut losses) = match facts.forced.is_some() || named.is_empty() {
-        true => facts.chosen()?,
-        false => facts.hardware.fit(
-            &amd::parse(&join(named.iter().map(|(_, arg)| arg.text()), ",")).map_err(|error| error.within(TARGET))?,
-        )?,
+    // Without device code, hipcc swallows the options that it reads, whatever they name.
+    if !uses_targets && facts.is_hipcc && command.all(TARGET).all(|(_, arg)| is_read_by_hipcc(arg)) {
+        return Ok(Vec::new());
+    }
+    // Targets that cannot be seen or understood here, such as `fiji` or those of `--offload=`, are clang's to judge.
+    if command.has("--offload") || facts.has_unread_targets {
+        return Ok(Vec::new());
+    }
+    let Some(selection) = Selection::of(command, facts.is_hipcc) else { return Ok(Vec::new()) };
+
+    let builds_device_code = uses_targets && has_device_pass(command);
+    let (mut targets, mut losses) = match choose(&selection, facts) {
+        Ok(chosen) => chosen,
+        Err(error) if builds_device_code => return Err(error),
+        Err(_) => return Ok(Vec::new()),
     };
-    let gpus = &facts.hardware.gpus;
-    if !gpus.is_empty() && !targets.iter().any(|target| gpus.iter().any(|gpu| target.runs_on(gpu))) {
-        losses.push(format!("{} will not run on this machine's {}", join(&targets, ", "), join(gpus, ", ")));
+    if targets.is_empty() {
+        return Ok(Vec::new());
     }
+    if allows_one_target(command) && (selection.named.is_empty() || facts.forced.is_some()) {
+        targets.truncate(1);
+    }
+    losses.extend(mismatch_notice(&targets, &facts.hardware.gpus));
+
     let change = if losses.is_empty() {
         Change::silent("these are the targets, one to an option")
-    } else {
+    } else if builds_device_code {
         Change::aloud(losses.join("; "))
+    } else {
+        Change::silent(losses.join("; "))
     };
-    let arguments: Vec<_> = targets.iter().map(|target| Arg::assignment(TARGET, target.to_string())).collect();
-    if named.iter().map(|(_, arg)| &arg.words).eq(arguments.iter().map(|arg| &arg.words)) {
+    let is_as_named = targets.iter().cloned().map(Request::Target).eq(selection.named);
+    if is_as_named && command.all(TARGET).all(|(_, arg)| is_accepted_spelling(arg, facts.is_hipcc)) {
         return change.if_any();
     }
-    change.remove(named.into_iter().map(|(at, _)| at)).append(arguments).if_any()
+    let positions = command.args.iter().enumerate().filter(|(_, arg)| is_target_option(arg)).map(|(at, _)| at);
+    let arguments = targets.iter().map(|target| Arg::assignment(TARGET, target.to_string()));
+    change.remove(positions).append(arguments).if_any()
+}
+
+/// Even for `--version`, hipcc 5.2 runs `rocm_agent_enumerator`, which prints a traceback if there is no GPU.
+fn spare_hipcc_its_search(facts: &HipFacts) -> Changes {
+    if !facts.is_hipcc {
+        return Ok(Vec::new());
+    }
+    let Ok((targets, _)) = facts.chosen() else { return Ok(Vec::new()) };
+    Change::silent("this spares hipcc its own search for GPUs")
+        .env("HCC_AMDGPU_TARGET", Some(join(targets, ",")))
+        .if_any()
+}
+
+fn is_target_option(arg: &Arg) -> bool {
+    arg.is(TARGET) || arg.is(EXCLUDED_TARGET)
+}
+
+/// What a command's `--offload-arch` and `--no-offload-arch` options add up to.
+#[derive(Default)]
+struct Selection {
+    named: Vec<Request>,
+    /// These are taken out of a default list too.
+    excluded: Vec<Request>,
+}
+
+impl Selection {
+    /// `None` if a value is not understood.
+    fn of(command: &Invocation, is_hipcc: bool) -> Option<Self> {
+        let mut options: Vec<&Arg> = command.args.iter().filter(|arg| is_target_option(arg)).collect();
+        if is_hipcc {
+            // hipcc moves the options that it reads ahead of all others.
+            options.sort_by_key(|arg| !is_meant_for_hipcc(arg));
+        }
+        let mut selection = Self::default();
+        for option in options {
+            let list = option.text();
+            if list.split(',').all(|item| item.is_empty() || item == CPU_AGENT) {
+                continue;
+            }
+            if option.is(TARGET) {
+                selection.named.extend(amd::parse(list).ok()?);
+            } else if list == "all" {
+                selection.named.clear();
+            } else {
+                let excluded = amd::parse(list).ok()?;
+                selection.named.retain(|request| !excluded.contains(request));
+                selection.excluded.extend(excluded);
+            }
+        }
+        selection.named = unique_by_eq(selection.named);
+        Some(selection)
+    }
+
+    fn excludes(&self, target: &Gfx) -> bool {
+        self.excluded.contains(&Request::Target(target.clone()))
+    }
+}
+
+/// The targets to build, and how they differ from what was asked.
+fn choose(selection: &Selection, facts: &HipFacts) -> Result<(Vec<Gfx>, Vec<String>)> {
+    if facts.forced.is_some() {
+        return facts.chosen();
+    }
+    if selection.named.is_empty() {
+        let (mut targets, losses) = facts.chosen_for_objects()?;
+        targets.retain(|target| !selection.excludes(target));
+        return Ok((targets, losses));
+    }
+    let (mut targets, losses) = facts.fit(&selection.named)?;
+    for implied in &facts.implied_by_hipcc {
+        // clang refuses `gfx90a` beside `gfx90a:xnack+`.
+        let is_named = targets.iter().any(|target| target.processor() == implied.processor());
+        if !is_named && !selection.excludes(implied) {
+            targets.push(implied.clone());
+        }
+    }
+    Ok((targets, losses))
+}
+
+/// clang 15 writes one assembly file for each target, and refuses `-o` if there are several.
+fn allows_one_target(command: &Invocation) -> bool {
+    is_device_only(command) && command.has("-S") && command.has("-o")
+}
+
+/// Whether the compiler takes the option as it is: one word, whose value is targets with commas between them.
+fn is_accepted_spelling(arg: &Arg, is_hipcc: bool) -> bool {
+    let is_taken = |name: &str| {
+        if name == CPU_AGENT { is_hipcc } else { Gfx::parse(name).is_ok_and(|gfx| gfx.to_string() == name) }
+    };
+    let is_one_word =
+        if is_hipcc { is_read_by_hipcc(arg) } else { arg.words == Arg::assignment(TARGET, arg.text()).words };
+    is_one_word && arg.text().split(',').all(is_taken)
+}
+
+fn mismatch_notice(targets: &[Gfx], gpus: &[Gfx]) -> Option<String> {
+    let runs_here = targets.iter().any(|target| gpus.iter().any(|gpu| target.runs_on(gpu)));
+    if gpus.is_empty() || runs_here {
+        return None;
+    }
+    Some(format!("{} will not run on this machine's {}", join(targets, ", "), join(gpus, ", ")))
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use super::*;
+use crate::model::args::hip::parse;
 use crate::model::plan::Plan;
 use crate::rewrite::rules::rewrite;
 use crate::settings::config::Settings;
@@ -14,7 +15,8 @@ fn facts(is_hipcc: bool) -> HipFacts {
         gcc_flag: Some("--gcc-install-dir=/gcc/12".into()),
         ..HipFacts::default()
     };
-    (facts.rocm.top, facts.rocm.device_libs) = ("/opt/rocm".into(), Some("/opt/rocm/bitcode".into()));
+    facts.rocm.top = "/opt/rocm".into();
+    facts.rocm.device_libs = Some("/opt/rocm/bitcode".into());
     facts.hardware.supported = vec!["gfx1030".into(), "gfx90a".into()];
     facts
 }
@@ -22,7 +24,7 @@ fn facts(is_hipcc: bool) -> HipFacts {
 /// Also checks that a second pass changes nothing.
 fn explained(line: &str, facts: &HipFacts) -> String {
     let plan = |words: &[OsString]| {
-        let mut command = crate::model::args::hip::parse(words, None, true).unwrap().command;
+        let mut command = parse(words, None, true).unwrap().command;
         let changes = rewrite(RULES, &mut command, facts, &Settings::default()).unwrap();
         Plan::new("/compiler".into(), command, changes)
     };
@@ -33,13 +35,45 @@ fn explained(line: &str, facts: &HipFacts) -> String {
 
 #[test]
 fn plan_for_hipcc() {
-    let line = "--offload-arch gfx90a:xnack+ --amdgpu-target=gfx942,gfx1030 -fcf-protection=full --hip-device-lib-path=/gone -c a.cpp";
+    let line = "--offload-arch gfx90a:xnack+ --amdgpu-target=gfx942,gfx1030 -fcf-protection=full \
+                --hip-device-lib-path=/gone -c a.cpp";
     insta::assert_snapshot!(explained(line, &facts(true)));
 }
 
 #[test]
 fn plan_for_clang() {
     insta::assert_snapshot!(explained("-xhip -c a.cpp", &facts(false)));
+}
+
+#[test]
+fn what_hipcc_accepts_keeps_its_targets() {
+    for line in [
+        "--offload-arch=gfx90a,gfx1030 -c a.hip",
+        "--offload-arch=gfx000,gfx90a -c a.hip",
+        "--offload-arch=gfx90a --offload-arch=gfx1100 --no-offload-arch=gfx1100 -c a.hip",
+        "--offload-arch=gfx1100 --cuda-host-only -c a.hip",
+        "--offload-arch=gfx942 -c a.c",
+        "--offload-arch=gfx942 a.o",
+        "--offload-arch=fiji -c a.hip",
+        "--offload=spirv64 -c a.hip",
+    ] {
+        let plan = explained(line, &facts(true));
+        assert!(plan.contains(line) && !plan.contains("hip-targets"), "{plan}");
+    }
+}
+
+#[test]
+fn clang_reads_exclusions_in_order() {
+    let line = "--offload-arch=gfx90a --no-offload-arch=all --offload-arch=gfx1030,gfx942 -c -- a.hip";
+    let plan = explained(line, &facts(false));
+    let command = plan.lines().next().unwrap();
+    assert!(command.ends_with("-arguments --offload-arch=gfx1030") && !command.contains(" -- "), "{plan}");
+}
+
+#[test]
+fn a_language_applies_to_the_inputs_after_it() {
+    let has_targets = |line| explained(line, &facts(true)).contains("--offload-arch");
+    assert_eq!(["a.cpp -x c b.c", "-x c++ a.hip", "-x none a.cpp"].map(has_targets), [true, false, false]);
 }
 
 #[test]

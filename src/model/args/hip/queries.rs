@@ -1,0 +1,105 @@
+//! Questions about a parsed command for hipcc or clang.
+
+use std::os::unix::ffi::OsStrExt;
+
+use bstr::ByteSlice;
+
+use super::TARGET;
+use crate::model::args::{Arg, Invocation, Kind};
+
+/// Flags for the CPU that clang's device pass rejects or warns about.
+const HOST_ONLY: &[&str] = &[
+    "-fcf-protection",
+    "-fsanitize=safe-stack",
+    "-fstack-clash-protection",
+    "-fstack-protector",
+    "-fzero-call-used-regs",
+    "-mbranch-protection",
+    "-mharden-sls",
+    "-mshstk",
+];
+
+const NO_DEVICE_LIBS: [&str; 3] = ["-nogpulib", "-nocudalib", "--no-offloadlib"];
+const NO_DEVICE_PASS: [&str; 2] = ["--cuda-host-only", "--offload-host-only"];
+const WITH_DEVICE_PASS: [&str; 5] =
+    ["--cuda-compile-host-device", "--cuda-device-only", "--genco", "--offload-device-only", "--offload-host-device"];
+const STOPS_BEFORE_THE_LINK: [&str; 7] = ["-c", "-E", "-S", "-M", "-MM", "-fsyntax-only", "--genco"];
+
+/// Flags that no rule changes, but that change what a rule does.
+pub(super) const FLAGS_THAT_RULES_READ: [&str; 5] =
+    ["-nogpulib", "--gcc-install-dir", "--gcc-toolchain", "--hip-device-lib", "--rocm-path"];
+
+pub fn is_host_only(arg: &Arg) -> bool {
+    arg.kind == Kind::Option && HOST_ONLY.iter().any(|flag| starts_with(arg, flag))
+}
+
+/// Whether hipcc 5.2 reads a target from this word itself. It passes other spellings on to clang unread.
+pub fn is_read_by_hipcc(arg: &Arg) -> bool {
+    starts_with(arg, "--offload-arch=") || starts_with(arg, "--amdgpu-target=")
+}
+
+/// As `is_read_by_hipcc`, or `--offload-arch TARGET` in two words, which a rule will join.
+pub fn is_meant_for_hipcc(arg: &Arg) -> bool {
+    is_read_by_hipcc(arg) || (arg.is(TARGET) && arg.words.len() == 2)
+}
+
+fn starts_with(arg: &Arg, start: &str) -> bool {
+    arg.words.first().is_some_and(|word| word.as_bytes().starts_with_str(start))
+}
+
+fn has_suffix(input: &Arg, suffixes: &[&str]) -> bool {
+    input.kind == Kind::Input && suffixes.iter().any(|suffix| input.bytes().ends_with_str(suffix))
+}
+
+pub(super) fn is_hip_source(arg: &Arg) -> bool {
+    has_suffix(arg, &[".hip", ".cu", ".cuh"])
+}
+
+pub(super) fn is_cxx_source(arg: &Arg) -> bool {
+    has_suffix(arg, &[".cpp", ".cxx", ".cc", ".C"])
+}
+
+/// Whether any input is compiled as HIP. hipcc takes C++ and CUDA files for HIP, and clang only `.hip` files.
+pub fn compiles_hip(command: &Invocation, takes_cxx_for_hip: bool) -> bool {
+    // `-x` applies to the inputs after it. Once hipcc has seen one, it no longer chooses a language by suffix.
+    let mut language = None;
+    for arg in &command.args {
+        if arg.is("-x") {
+            language = Some(arg.text());
+        } else if arg.kind == Kind::Input {
+            let is_hip = match language {
+                None if takes_cxx_for_hip => is_hip_source(arg) || is_cxx_source(arg),
+                None | Some("none") => has_suffix(arg, &[".hip"]),
+                Some(language) => language == "hip",
+            };
+            if is_hip {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+/// Whether a HIP source would be compiled for the GPU too.
+pub fn has_device_pass(command: &Invocation) -> bool {
+    last_of(command, &NO_DEVICE_PASS, &WITH_DEVICE_PASS) != Some(true)
+}
+
+pub fn is_device_only(command: &Invocation) -> bool {
+    command.has_any(&["--cuda-device-only", "--offload-device-only", "--genco"])
+}
+
+pub fn uses_device_libs(command: &Invocation) -> bool {
+    !command.has_any(&NO_DEVICE_LIBS)
+}
+
+pub fn links_device_code(command: &Invocation) -> bool {
+    last_of(command, &["-fgpu-rdc"], &["-fno-gpu-rdc"]) == Some(true) && !command.has_any(&STOPS_BEFORE_THE_LINK)
+}
+
+/// Whether the last of these flags is one of `yes`. `None` if the command has none of them.
+fn last_of(command: &Invocation, yes: &[&str], no: &[&str]) -> Option<bool> {
+    let is_among = |arg: &Arg, names: &[&str]| names.iter().any(|name| arg.is(name));
+    let last = command.args.iter().rfind(|arg| is_among(arg, yes) || is_among(arg, no))?;
+    Some(is_among(last, yes))
+}
