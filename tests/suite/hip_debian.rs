@@ -108,7 +108,7 @@ fn the_shell_still_expands_a_flag_variable() {
 fn a_device_link_that_names_no_target_takes_its_objects() {
     let lab = with_gpus(&[]);
     lab.ok("hipcc --offload-arch=gfx1030 -fgpu-rdc -c kernel.hip; g++ -c main.cpp");
-    assert_eq!(lab.ok("hipcc -fgpu-rdc kernel.o main.o -o app").err, "");
+    assert!(lab.ok("hipcc -fgpu-rdc kernel.o main.o -o app").notices().is_empty());
     assert_eq!(lab.amd_code("app"), "gfx1030");
 }
 

@@ -66,6 +66,7 @@ fn a_probe_gets_the_answer_of_the_bare_compiler() {
     lab.ok("touch conftest.cu");
     for probe in [
         "nvcc -arch=sm_70 --dryrun -c -x cu /dev/null",
+        "nvcc -arch=sm_70 --dryrun -c missing.cu",
         "echo | nvcc -arch=sm_101 -E -x cu -",
         "nvcc -arch=sm_80 -gencode arch=compute_70,code=sm_70 -c kernel.cu -o /dev/null",
         "nvcc -arch=sm_60 -c conftest.cu",

@@ -22,7 +22,7 @@ pub fn probed_targets(command: &Invocation) -> Vec<Target> {
     if command.inputs().any(is_cmakes_check) {
         return flag_under_cmakes_check(command);
     }
-    if command.inputs().any(is_a_configure_tools_source) {
+    if is_plain_dry_run(command) || command.inputs().any(is_a_configure_tools_source) {
         let targets = gencode::named(command);
         // Several architectures are the project's list. One is a question.
         if targets.iter().map(|target| target.arch.number).all_equal() {
@@ -33,12 +33,17 @@ pub fn probed_targets(command: &Invocation) -> Vec<Target> {
 }
 
 /// Whether there is no source file, or the output is thrown away. The sppark crate, for one, runs
-/// `nvcc -arch=sm_70 --dryrun -c -x cu /dev/null`. `--dryrun` alone proves nothing: sccache uses it on real sources.
+/// `nvcc -arch=sm_70 --dryrun -c -x cu /dev/null`.
 fn builds_nothing(command: &Invocation) -> bool {
     let has_no_source = command.inputs().all(|input| matches!(input.text(), "/dev/null" | "/dev/stdin" | "-"));
     let discards_output = command.last("-o").is_some_and(|output| output.text() == "/dev/null");
     // A dependency file is the real output of `nvcc -M -MF a.d -o /dev/null a.cu`.
     has_no_source || (discards_output && !command.has("-MF"))
+}
+
+/// sccache runs a real compile with `--dryrun --keep` to learn its steps, and those must be the repaired ones.
+fn is_plain_dry_run(command: &Invocation) -> bool {
+    command.has("-dryrun") && !command.has("-keep")
 }
 
 /// Whether this is the source that Autoconf, the cc crate or Meson writes for a check.
@@ -78,6 +83,7 @@ mod tests {
     fn probes_are_recognised() {
         for rest in [
             "--dryrun -c -x cu /dev/null",
+            "--dryrun -c a.cu",
             "-E -x cu -",
             "-c a.cu -o /dev/null",
             "-c conftest.cu",
@@ -95,6 +101,7 @@ mod tests {
             "-c a.cu",
             "-c a.cu --dryrun --keep",
             "-M -MF a.d a.cu -o /dev/null",
+            "-arch=sm_80 --dryrun -c a.cu",
             "-arch=sm_80 -c conftest.cu",
             &format!("{CMAKES_LIST} -c /b/CMakeFiles/CMakeScratch/TryCompile-a/src.cu"),
         ] {
