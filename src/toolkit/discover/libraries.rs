@@ -96,7 +96,7 @@ pub fn is_wheel_lib_dir(dir: &Utf8Path) -> bool {
         .any(|entry| files::name(entry).starts_with("nvidia_") && entry.extension() == Some("dist-info"))
 }
 
-/// Whether a directory is directly inside one of gpushim's roots, as its `lib64` is.
+/// Whether a directory is one or two levels inside one of gpushim's roots, as `lib64` and `lib64/stubs` are.
 pub fn is_in_root(dir: &Utf8Path) -> bool {
-    dir.join("..").join(root_record::FILE).exists()
+    ["..", "../.."].iter().any(|up| dir.join(up).join(root_record::FILE).exists())
 }

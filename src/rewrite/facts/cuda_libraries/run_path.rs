@@ -14,38 +14,39 @@ use crate::toolkit::discover::toolkit::{Layout, Toolkit};
 pub struct RunPath {
     /// What to add after the command's own entries, which therefore still come first.
     pub added: Vec<String>,
-    /// The command's own entries that name a root in gpushim's cache.
-    pub in_cache: Vec<String>,
+    /// The command's own entries that name a root which gpushim made for itself, and which may be deleted.
+    pub root_dirs: Vec<String>,
 }
 
 impl RunPath {
     /// `loaded` holds the versioned files of NVIDIA's that the program is linked against.
     pub fn gather(machine: &Machine, toolkit: &Toolkit, command: &Invocation, loaded: &[Utf8PathBuf]) -> Self {
         let named = text::unique(nvcc_queries::run_path(command));
-        let mut in_cache = named.clone();
-        in_cache.retain(|dir| is_cached_root(machine, dir.as_ref()));
+        let mut root_dirs = named.clone();
+        root_dirs.retain(|dir| is_in_temporary_root(machine, dir.as_ref()));
 
         let mut added = Vec::new();
         if !is_static(command) {
             for library in loaded {
                 // A root gathers several directories in one, so what stands in for it has to name them all.
-                if !in_cache.is_empty() || needs_run_path(machine, toolkit, library) {
+                if !root_dirs.is_empty() || needs_run_path(machine, toolkit, library) {
                     added.push(files::parent(library).to_string());
                 }
             }
         }
         added.retain(|dir| !named.contains(dir));
-        if !in_cache.is_empty() {
+        if !root_dirs.is_empty() {
             // The rule puts this one in the place of the root.
             added.retain(|dir| *dir != toolkit.lib);
         }
 
         // GNU ld ignores LD_RUN_PATH as soon as the command has an `-rpath`, so its entries have to be repeated.
-        let inherited = machine.context.actual("LD_RUN_PATH").and_then(|value| value.to_str()).unwrap_or_default();
+        // Only the user's own are, since a root that `gpushim run` put there leads to the same files as `added`.
+        let inherited = machine.context.var("LD_RUN_PATH").unwrap_or_default();
         if named.is_empty() && !added.is_empty() && !inherited.is_empty() {
             added.splice(..0, inherited.split(':').filter(|dir| !dir.is_empty()).map(String::from));
         }
-        Self { added: text::unique(added), in_cache }
+        Self { added: text::unique(added), root_dirs }
     }
 }
 
@@ -72,12 +73,14 @@ fn loader_finds(machine: &Machine, library: &Utf8Path) -> bool {
     cache.contains_str(format!("/{soname}\0"))
 }
 
-/// Whether `dir` is the library directory of a root that gpushim made for itself, and not one that was installed.
-fn is_cached_root(machine: &Machine, dir: &Utf8Path) -> bool {
-    if !libraries::is_in_root(dir) {
+/// Whether `dir` is the library directory of a root that gpushim made for itself, and not of one that was installed.
+fn is_in_temporary_root(machine: &Machine, dir: &Utf8Path) -> bool {
+    if !matches!(files::name(dir), "lib" | "lib64") || !libraries::is_in_root(dir) {
         return false;
     }
-    let cache = machine.cache.writable_dir().ok().and_then(|cache| cache.canonicalize_utf8().ok());
-    let root = files::parent(dir).canonicalize_utf8().ok();
-    root.zip(cache).is_some_and(|(root, cache)| root.starts_with(cache))
+    let Ok(real_dir) = dir.canonicalize_utf8() else {
+        return false;
+    };
+    let is_under = |top: &Utf8Path| top.canonicalize_utf8().is_ok_and(|top| real_dir.starts_with(top));
+    machine.context.exported.root.as_deref().is_some_and(is_under) || machine.cache.writable_dir().is_ok_and(is_under)
 }

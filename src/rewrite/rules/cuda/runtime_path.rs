@@ -1,7 +1,7 @@
 //! The loader does not know where conda and pip put a toolkit's shared libraries, so the program gets a run path.
 //!
-//! A run path that the build made from a root in gpushim's cache, as in `-rpath $CUDA_HOME/lib64`, is pointed at the
-//! toolkit itself. The program then still starts after the cache is deleted.
+//! A run path that the build made from one of gpushim's own roots, as in `-rpath $CUDA_HOME/lib64`, is pointed at the
+//! toolkit itself. The program then still starts after that root is deleted.
 
 use camino::Utf8Path;
 
@@ -17,9 +17,9 @@ const SEPARATORS: &[u8] = b",:=";
 pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
     let run_path = &facts.libraries.run_path;
     let mut changes = Vec::new();
-    if !run_path.in_cache.is_empty() {
-        changes = translate_each(command, "the program must not depend on gpushim's cache", |arg| {
-            out_of_cache(arg, &run_path.in_cache, &facts.toolkit.lib)
+    if !run_path.root_dirs.is_empty() {
+        changes = translate_each(command, "the program must not depend on a root that may be deleted", |arg| {
+            without_root(arg, &run_path.root_dirs, &facts.toolkit.lib)
         })?;
     }
     let added = run_path.added.iter().map(|dir| to_linker(format!("-rpath={dir}").as_bytes()));
@@ -27,11 +27,11 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
     Ok(changes)
 }
 
-/// The replacement for an argument that names one of the directories `in_cache`.
-fn out_of_cache(arg: &Arg, in_cache: &[String], real_dir: &Utf8Path) -> Option<Vec<Arg>> {
+/// The replacement for an argument that names one of `root_dirs`.
+fn without_root(arg: &Arg, root_dirs: &[String], real_dir: &Utf8Path) -> Option<Vec<Arg>> {
     let is_for_linker = arg.is("-Xlinker");
     let words = if is_for_linker { linker_words(arg) } else { host_words_of(arg) };
-    let mended: Vec<_> = words.iter().map(|word| replace_dirs(word, in_cache, real_dir)).collect();
+    let mended: Vec<_> = words.iter().map(|word| replace_dirs(word, root_dirs, real_dir)).collect();
     if mended == words {
         return None;
     }
