@@ -4,9 +4,12 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::base::error::Result;
+use crate::base::report;
 use crate::commands::setup;
 use crate::model::compiler::Compiler;
 use crate::run::compile;
+use crate::settings::config::Log;
+use crate::toolkit::root::shim;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +19,13 @@ pub struct Args {
 }
 
 pub fn run(compiler: Compiler, arguments: &[OsString], sets_up: bool) -> Result<ExitCode> {
+    let notice = shim::hand_over_if_outdated(compiler, arguments)?;
     let machine = compile::shims_machine()?;
+    if let Some(notice) = notice
+        && machine.settings.log != Log::Quiet
+    {
+        report::notice(notice);
+    }
     if sets_up && compiler == Compiler::Nvcc {
         setup::ensure_toolkit(&machine)?;
     }

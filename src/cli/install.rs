@@ -4,9 +4,8 @@ use camino::Utf8PathBuf;
 
 use crate::base::error::Result;
 use crate::base::{report, text};
-use crate::commands::install;
-use crate::toolkit::root::Contents;
-use crate::toolkit::{Machine, discover};
+use crate::commands::install::{self, Installed, TOOLCHAIN_FILE};
+use crate::toolkit::Machine;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,30 +14,21 @@ pub struct Args {
 }
 
 pub fn install(machine: &Machine, args: Args) -> Result<()> {
-    let contents = Contents::discover(machine)?;
-    if contents.toolkit.is_none() && contents.rocm.is_none() {
-        discover::cuda::choose(machine)?;
-    }
-    let (root, has_changed) = install::install(machine, &contents, &args.dir)?;
-    let compilers = contents
-        .toolkit
-        .iter()
-        .map(|toolkit| toolkit.compiler.as_path())
-        .chain(contents.rocm.iter().map(|rocm| rocm.compiler()));
-    let [bin, toolchain] = ["bin", "cmake/gpushim.cmake"].map(|part| text::shell_line([root.join(part)]));
+    let Installed { root, compilers, has_changed } = install::install(machine, &args.dir)?;
     let state = if has_changed { "now stands" } else { "already stands" };
+    let compilers = text::join(compilers, " and ");
+    let [bin, toolchain] = ["bin", TOOLCHAIN_FILE].map(|part| text::shell_line([root.join(part)]));
     report::print(format!(
-        "{root} {state} for {}\n  export PATH={bin}:\"$PATH\"\n  cmake -DCMAKE_TOOLCHAIN_FILE={toolchain} ...\n",
-        text::join(compilers, " and ")
+        "{root} {state} for {compilers}\n  export PATH={bin}:\"$PATH\"\n  \
+         cmake -DCMAKE_TOOLCHAIN_FILE={toolchain} ...\n"
     ))
 }
 
-pub fn uninstall(args: Args) -> Result<()> {
-    let left = install::uninstall(&args.dir)?;
-    let left = if left.is_empty() {
-        String::new()
-    } else {
-        format!(", and left what is not gpushim's:{}", crate::base::text::itemized(left))
-    };
-    report::print(format!("Removed the root in {}{left}\n", args.dir))
+pub fn uninstall(machine: &Machine, args: Args) -> Result<()> {
+    let left = install::uninstall(machine, &args.dir)?;
+    let mut message = format!("Removed the root in {}", args.dir);
+    if !left.is_empty() {
+        message += &format!(", and left what is not gpushim's:{}", text::itemized(left));
+    }
+    report::print(message + "\n")
 }

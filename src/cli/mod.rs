@@ -1,4 +1,4 @@
-//! The command line. A compile is recognised before clap is touched.
+//! The command line. A compile is recognised before clap is touched, which keeps it quick.
 
 mod arch;
 mod bazel;
@@ -25,10 +25,12 @@ use crate::base::error::{Error, ErrorContext, Result};
 use crate::base::report;
 use crate::commands::selftest::launch;
 use crate::model::compiler::Compiler;
+use crate::run::caches::fingerprint;
 use crate::settings::context::Context;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::root_record;
 use crate::toolkit::probe::driver;
+use crate::toolkit::root::FINGERPRINT;
 
 /// A drop-in nvcc and hipcc that repairs flags and environment, then runs the real compiler
 #[derive(Parser)]
@@ -50,7 +52,7 @@ enum Command {
     Explain(explain::Args),
     Run(run::Args),
     Env(env::Args),
-    /// Write a lasting toolkit root with the shims and the CMake toolchain file
+    /// Write a toolkit root, with the shims and the CMake toolchain file, into a directory
     Install(install::Args),
     /// Remove a root that `install` wrote
     Uninstall(install::Args),
@@ -68,44 +70,50 @@ enum Command {
     Selftest(selftest::Args),
 }
 
+/// `words` is the whole command line, with the program's name first.
 pub fn dispatch(words: &[OsString]) -> Result<ExitCode> {
-    let compiler_at = |at: usize| Compiler::named(Path::new(words.get(at)?).file_name()?);
-    let first = words.get(1).map(OsString::as_os_str).unwrap_or_default();
-    let sets_up = first == "--setup";
-    if let Some(compiler) = compiler_at(0) {
+    let word = |index: usize| words.get(index).map(OsString::as_os_str).unwrap_or_default();
+    let program_name = Path::new(word(0)).file_name().unwrap_or_default();
+
+    if let Some(compiler) = Compiler::named(program_name) {
         return compile::run(compiler, &words[1..], false);
     }
-    if words.first().is_some_and(|program| Path::new(program).ends_with(crate::toolkit::root::FINGERPRINT)) {
-        let fingerprint = crate::run::caches::fingerprint::of_program(Machine::new(Context::current()?)?, first)?;
-        return report::print(fingerprint).map(|()| ExitCode::SUCCESS);
+    let sets_up = word(1) == "--setup";
+    let subcommand_index = if sets_up { 2 } else { 1 };
+
+    // ccache and gpushim itself make the calls that have no place in `--help`.
+    if program_name == FINGERPRINT {
+        report::print(fingerprint::of_program(Machine::new(Context::current()?)?, word(1))?)?;
+    } else if word(1) == driver::CHILD_ARGUMENT {
+        report::print(serde_json::to_vec(&driver::report()).context("report")?)?;
+    } else if word(1) == launch::CHILD_ARGUMENT && words.len() > 2 {
+        launch::check(word(2).as_ref())?;
+    } else if let Some(compiler) = Compiler::named(word(subcommand_index)) {
+        return compile::run(compiler, &words[subcommand_index + 1..], sets_up);
+    } else {
+        return run_subcommand(Cli::parse_from(words));
     }
-    let at = if sets_up { 2 } else { 1 };
-    if let Some(compiler) = words.get(at).and_then(|word| Compiler::named(word)) {
-        return compile::run(compiler, &words[at + 1..], sets_up);
-    }
-    if first == driver::CHILD_ARGUMENT {
-        return report::print(serde_json::to_vec(&driver::report()).context("report")?).map(|()| ExitCode::SUCCESS);
-    }
-    if let (true, Some(image)) = (first == launch::CHILD_ARGUMENT, words.get(2)) {
-        return launch::check(image.as_ref()).map(|()| ExitCode::SUCCESS);
-    }
-    let cli = Cli::parse_from(words);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn run_subcommand(cli: Cli) -> Result<ExitCode> {
     if cli.setup {
-        return Err(Error::new("--setup goes with a compile").fix("gpushim --setup nvcc ARGS"));
+        return Err(Error::invalid_input("--setup goes with a compile").fix("gpushim --setup nvcc ARGS"));
     }
     let mut machine = Machine::new(Context::current()?)?;
-    // These choose afresh. The others speak of what `nvcc` would do in this shell.
-    if !matches!(cli.command, Command::Run(_) | Command::Env(_) | Command::Install(_)) {
-        machine.root = root_record::around_shim(&machine.context)
-            .or_else(|| machine.context.exported.root.clone().filter(|root| root.exists()));
-    }
+    machine.root = match cli.command {
+        Command::Install(_) => None,
+        // These ignore a root that was exported earlier, so that they follow a change of conda environment.
+        Command::Run(_) | Command::Env(_) => root_record::around_shim(&machine.context),
+        _ => root_record::in_effect(&machine.context),
+    };
     match cli.command {
         Command::Nvcc(args) => return compile::run(Compiler::Nvcc, &args.arguments, false),
         Command::Hipcc(args) => return compile::run(Compiler::Hipcc, &args.arguments, false),
         Command::Run(args) => return run::run(&machine, args),
         Command::Env(args) => env::run(&machine, args)?,
         Command::Install(args) => install::install(&machine, args)?,
-        Command::Uninstall(args) => install::uninstall(args)?,
+        Command::Uninstall(args) => install::uninstall(&machine, args)?,
         Command::Toolchain(args) => toolchain::run(&machine, args)?,
         Command::Bazel(args) => return bazel::run(&machine, args),
         Command::List(args) => list::run(&machine, args)?,

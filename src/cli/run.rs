@@ -1,12 +1,12 @@
 //! `gpushim run`.
 
 use std::ffi::OsString;
-use std::process::{Command, ExitCode};
+use std::io::ErrorKind;
+use std::process::ExitCode;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::report;
-use crate::commands::environment::Options;
-use crate::sys::process;
+use crate::commands::environment::{self, Options};
 use crate::toolkit::Machine;
 
 /// Run a command with the shims first on PATH and the toolkit's variables set
@@ -20,10 +20,9 @@ pub struct Args {
 }
 
 pub fn run(machine: &Machine, args: Args) -> Result<ExitCode> {
-    let mut command = Command::new(&args.command[0]);
-    process::change_environment(&mut command, &super::env::variables(machine, args.options)?);
-    let error = process::exec(command.args(&args.command[1..]));
-    report::error(&Error::new(format!("cannot run {}: {error}", args.command[0].display())));
-    // The codes that a shell gives.
-    Ok(ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
+    let (program, arguments) = (&args.command[0], &args.command[1..]);
+    let error = environment::build(machine, args.options)?.exec(program, arguments);
+    report::notice(format_args!("error: cannot run {}: {error}", program.display()));
+    // These are the codes that a shell gives.
+    Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
 }

@@ -1,7 +1,7 @@
 //! The process's surroundings, read once. Everything else asks a `Context`.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CStr, OsStr, OsString};
 use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -10,6 +10,9 @@ use crate::base::error::{ErrorContext, Result};
 use crate::base::files;
 use crate::settings::exported::{self, Exported};
 
+/// The shims in a root are copies of the executable. The link of this name beside them leads to the original.
+pub const ORIGINAL_LINK: &str = "gpushim-original";
+
 #[derive(Debug, Clone, Default)]
 pub struct Context {
     vars: BTreeMap<OsString, OsString>,
@@ -17,7 +20,7 @@ pub struct Context {
     pub exported: Exported,
     /// The values that those variables would have without it.
     users_own: BTreeMap<String, Option<OsString>>,
-    /// The gpushim executable, with links resolved.
+    /// The gpushim executable, with links resolved. In a root's shim, it is the original and not the copy.
     pub executable: Utf8PathBuf,
     /// The link or copy that the caller ran, then each link on the way to the executable.
     pub shims: Vec<Utf8PathBuf>,
@@ -25,11 +28,18 @@ pub struct Context {
 
 impl Context {
     pub fn current() -> Result<Self> {
-        let executable = std::env::current_exe().context("find the gpushim executable")?;
-        let executable = Utf8PathBuf::try_from(executable).context("use gpushim's own path")?;
-        let shims =
-            exec_path().into_iter().flat_map(|path| files::link_chain(&Utf8Path::new(".").join(path))).collect();
-        Ok(Self { executable, shims, ..Self::from_vars(std::env::vars_os().collect()) })
+        let running = std::env::current_exe().context("find the gpushim executable")?;
+        let running = Utf8PathBuf::try_from(running).context("use gpushim's own path")?;
+        let original = original_link_beside(&running).and_then(|link| link.canonicalize_utf8().ok());
+
+        let mut context = Self::from_vars(std::env::vars_os().collect());
+        context.executable = original.unwrap_or(running);
+        if let Some(called) = called_path() {
+            // The leading `./` gives a bare name a parent directory.
+            let links = files::link_chain(&Utf8Path::new(".").join(called));
+            context.shims = continued_to_original(links.collect());
+        }
+        Ok(context)
     }
 
     fn from_vars(vars: BTreeMap<OsString, OsString>) -> Self {
@@ -50,7 +60,10 @@ impl Context {
 
     /// A variable as the user set it: what gpushim exported does not pose as their choice.
     pub fn var_os(&self, name: &str) -> Option<&OsStr> {
-        self.users_own.get(name).map_or_else(|| self.actual(name), Option::as_deref)
+        match self.users_own.get(name) {
+            Some(users_value) => users_value.as_deref(),
+            None => self.actual(name),
+        }
     }
 
     /// A variable's text. Blank counts as unset.
@@ -86,10 +99,22 @@ impl Context {
         self.xdg_dir("XDG_DATA_HOME", ".local/share")
     }
 
+    /// What `data_home` would be without `XDG_DATA_HOME`.
+    pub fn default_data_home(&self) -> Option<Utf8PathBuf> {
+        Some(self.absolute_var("HOME")?.join(".local/share/gpushim"))
+    }
+
     fn xdg_dir(&self, variable: &str, under_home: &str) -> Option<Utf8PathBuf> {
-        let absolute = |name| self.var(name).map(Utf8Path::new).filter(|path| path.is_absolute());
-        let base = absolute(variable).map(Utf8Path::to_owned);
-        Some(base.or_else(|| Some(absolute("HOME")?.join(under_home)))?.join("gpushim"))
+        let base = match self.absolute_var(variable) {
+            Some(dir) => dir.to_owned(),
+            None => self.absolute_var("HOME")?.join(under_home),
+        };
+        Some(base.join("gpushim"))
+    }
+
+    /// The XDG specification says to ignore a relative path.
+    fn absolute_var(&self, name: &str) -> Option<&Utf8Path> {
+        self.var(name).map(Utf8Path::new).filter(|path| path.is_absolute())
     }
 
     /// A command that runs in this context's environment.
@@ -100,11 +125,42 @@ impl Context {
     }
 }
 
-/// The path given to `execve`. Unlike argv[0], it needs no second search of PATH.
-fn exec_path() -> Option<&'static str> {
-    // SAFETY: the kernel keeps this NUL-terminated string on the initial stack for the life of the process.
-    unsafe {
-        let pointer = libc::getauxval(libc::AT_EXECFN) as *const libc::c_char;
-        (!pointer.is_null()).then(|| std::ffi::CStr::from_ptr(pointer))?.to_str().ok()
+/// The link to the original, if `program` is a shim in a root.
+pub fn original_link_beside(program: &Utf8Path) -> Option<Utf8PathBuf> {
+    // No shim has this name, which spares the usual call a look at the disk.
+    if files::name(program) == "gpushim" {
+        return None;
     }
+    let link = program.with_file_name(ORIGINAL_LINK);
+    if link.is_symlink() { Some(link) } else { None }
+}
+
+/// Continues a chain of links that ends at a root's shim, to the executable that the shim was copied from.
+pub fn continued_to_original(mut chain: Vec<Utf8PathBuf>) -> Vec<Utf8PathBuf> {
+    if let Some(link) = chain.last().and_then(|last| original_link_beside(last)) {
+        chain.extend(files::link_chain(&link));
+    }
+    chain
+}
+
+/// The link or copy that the caller ran.
+fn called_path() -> Option<Utf8PathBuf> {
+    let path = exec_path()?;
+    if files::name(path) != ORIGINAL_LINK {
+        return Some(path.to_owned());
+    }
+    // An outdated shim has handed over to this process, and put the path that it was run by in argv[0].
+    std::env::args_os().next()?.into_string().ok().map(Utf8PathBuf::from)
+}
+
+/// The path given to `execve`. Unlike argv[0], it needs no second search of PATH.
+pub fn exec_path() -> Option<&'static Utf8Path> {
+    // SAFETY: getauxval has no preconditions.
+    let pointer = unsafe { libc::getauxval(libc::AT_EXECFN) } as *const libc::c_char;
+    if pointer.is_null() {
+        return None;
+    }
+    // SAFETY: the kernel keeps this NUL-terminated string on the initial stack for the life of the process.
+    let path = unsafe { CStr::from_ptr(pointer) };
+    path.to_str().ok().map(Utf8Path::new)
 }

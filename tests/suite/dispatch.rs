@@ -18,7 +18,10 @@ fn probes_see_the_real_compiler() {
 fn copies_wrappers_and_caches_on_path_are_passed_over() {
     let lab = Lab::with("cu129").tools("ccache");
     lab.script("nvcc", "exec $HOME/shim/nvcc \"$@\"");
-    lab.ok(&format!("mkdir one two masquerade; cp {GPUSHIM} one/nvcc; cp {GPUSHIM} two/nvcc; echo >>two/nvcc; ln -s ../bin/ccache masquerade/nvcc"));
+    lab.ok(&format!(
+        "mkdir one two masquerade; cp {GPUSHIM} one/nvcc; cp {GPUSHIM} two/nvcc; echo >>two/nvcc
+        ln -s ../bin/ccache masquerade/nvcc"
+    ));
     assert_has(&lab.prints("PATH=$PWD/one:$PWD/two:$PWD/masquerade:$PATH nvcc --version"), &["release 12.9"]);
     lab.fails("GPUSHIM_NVCC=two/nvcc nvcc --version", &["GPUSHIM_NVCC", "gpushim itself"]);
 }
@@ -38,7 +41,10 @@ fn a_signal_in_a_compile_does_what_it_does_to_nvcc() {
     for signal in ["INT", "TERM"] {
         // Opening the pipe for writing returns once the preprocessor is reading it.
         let stop = |nvcc| {
-            lab.prints(&format!("set -m; env --default-signal {nvcc} -c a.cu & exec 7>stalled.h; kill -{signal} -$!; wait $! || echo $?; ls tmp | wc -l; rm -f tmp/*"))
+            lab.prints(&format!(
+                "set -m; env --default-signal {nvcc} -c a.cu & exec 7>stalled.h
+                kill -{signal} -$!; wait $! || echo $?; ls tmp | wc -l; rm -f tmp/*"
+            ))
         };
         assert_eq!(stop("nvcc"), stop("$CUDA/bin/nvcc"), "{signal}");
     }
@@ -47,7 +53,10 @@ fn a_signal_in_a_compile_does_what_it_does_to_nvcc() {
 #[test]
 fn warm_no_process_starts_but_the_compiler_debian() {
     let lab = Lab::with("cu129").gpus("8.9");
-    let calls = lab.prints("nvcc -E kernel.cu >/dev/null; strace -o calls -e trace=%process nvcc -Wall --dryrun -c kernel.cu; head -2 calls");
+    let calls = lab.prints(
+        "nvcc -E kernel.cu >/dev/null
+        strace -o calls -e trace=%process nvcc -Wall --dryrun -c kernel.cu; head -2 calls",
+    );
     assert!(calls.lines().nth(1).unwrap().starts_with(&format!("execve(\"{}/bin/nvcc\"", toolkit("cu129"))), "{calls}");
 }
 

@@ -12,10 +12,10 @@ fn every_shell_gets_the_same_text_and_twice_equals_once() {
         .var("XLA_FLAGS", format!("--xla_dump_to={AWKWARD}\n--x\""));
     let lab = lab
         .var("LD_LIBRARY_PATH", format!(":/{AWKWARD}:/x/stubs"))
-        .var("XDG_CACHE_HOME", "$HOME/it's here".replace("$HOME", env!("CARGO_TARGET_TMPDIR")));
+        .var("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/it's here"));
     let show = "printenv PATH CUDA_HOME XLA_FLAGS LD_LIBRARY_PATH GPUSHIM_EXPORTED";
     let expected = lab.prints(&format!("gpushim run -- {show}"));
-    assert_has(&expected, &[&format!("cu13/lib:/{AWKWARD}\n"), "it's here"]);
+    assert_has(&expected, &[&format!("cu13/lib:.:/{AWKWARD}\n"), "/.local/share/gpushim/roots/"]);
     for (shell, load) in [
         ("bash", "eval \"$(gpushim env --shell bash)\""),
         ("zsh", "eval \"$(gpushim env --shell zsh)\""),
@@ -54,8 +54,10 @@ fn xla_nvml_and_cudnn_are_found() {
     let lab = Lab::with("cu129").var("XLA_FLAGS", "--xla_gpu_cuda_data_dir=/nowhere --other");
     let cudnn = "venv/lib/python3.12/site-packages/nvidia/cudnn";
     lab.ok(&format!("mkdir -p {cudnn}/{{include,lib}}; touch {cudnn}/include/cudnn.h {cudnn}/lib/libcudnn.so.9"));
-    lab.ok(r#"eval "$(VIRTUAL_ENV=venv gpushim env)"; [[ $XLA_FLAGS == "--other --xla_gpu_cuda_data_dir=$CUDA_HOME" ]]
-        test -f $CUDA_HOME/nvvm/libdevice/libdevice.10.bc -a -f $NVML_LIB_PATH -a -f $CUDNN_INCLUDE_DIR/cudnn.h -a -f $CUDNN_LIBRARY
+    lab.ok(r#"eval "$(VIRTUAL_ENV=venv gpushim env)"
+        [[ $XLA_FLAGS == "--other --xla_gpu_cuda_data_dir=$CUDA_HOME" ]]
+        test -f $CUDA_HOME/nvvm/libdevice/libdevice.10.bc -a -f $NVML_LIB_PATH
+        test -f $CUDNN_INCLUDE_DIR/cudnn.h -a -f $CUDNN_LIBRARY
         test -f $CUDA_INCLUDE_DIRS/cuda.h; command -v ptxas"#);
 }
 
@@ -79,7 +81,12 @@ fn wheels_load_in_order_and_are_preloaded_only_when_asked() {
 fn driver_stubs_load_only_when_asked() {
     for toolkit in ["cu129", "wheel13"] {
         let lab = Lab::with(toolkit).isolated();
-        lab.write("a.cpp", "#include <cuda.h>\n#include <nvml.h>\nint main() { return cuInit(0) != 34 || nvmlInit() != NVML_ERROR_DRIVER_NOT_LOADED; }");
+        lab.write(
+            "a.cpp",
+            "#include <cuda.h>
+             #include <nvml.h>
+             int main() { return cuInit(0) != 34 || nvmlInit() != NVML_ERROR_DRIVER_NOT_LOADED; }",
+        );
         lab.ok("nvcc a.cpp -lcuda -lnvidia-ml -o app; gpushim run --driver-stubs -- ./app");
         assert!(!lab.prints("gpushim run -- ldd app").contains("gpushim"));
     }
@@ -92,4 +99,54 @@ fn run_passes_on_the_exit_code() {
         [lab.run("gpushim run sh -c 'exit 7'").code, lab.run("gpushim run -- no-such-program").code],
         [Some(7), Some(127)]
     );
+}
+
+#[test]
+fn xla_flags_may_name_a_file() {
+    let lab = Lab::with("cu132");
+    let flags = |file: &str| lab.prints(&format!("XLA_FLAGS={file} gpushim run -- gpushim run -- printenv XLA_FLAGS"));
+    lab.write("other.txt", "--a='x y'\n--b\n");
+    assert!(flags("other.txt").starts_with("--a='x y' --b --xla_gpu_cuda_data_dir=/"));
+    lab.write("right.txt", format!("--xla_gpu_cuda_data_dir={}", toolkit("cu132")));
+    assert_eq!([flags("right.txt"), flags("not-yet.txt")], ["right.txt", "not-yet.txt"]);
+}
+
+#[test]
+fn jax_keeps_the_ptxas_that_came_with_it() {
+    let lab = Lab::with("cu124").var("VIRTUAL_ENV", "venv");
+    lab.ok("mkdir -p venv/lib/python3.12/site-packages; cd $_; mkdir -p jax nvidia/cuda_nvcc/bin; touch $_/ptxas");
+    assert_eq!(lab.prints("gpushim run -- sh -c 'echo ${CUDA_ROOT-none} ${XLA_FLAGS-none}'"), "none none");
+}
+
+#[test]
+fn the_shims_come_first_on_a_github_runner() {
+    let lab = Lab::with("cu132");
+    let variables = lab.prints("printf /earlier >path; GITHUB_PATH=path gpushim env --shell github");
+    assert!(!variables.contains("\nPATH="), "{variables}");
+    lab.ok("test $(head -1 path) = /earlier -a -x $(tail -1 path)/nvcc");
+}
+
+#[test]
+fn names_in_the_export_record_are_never_run() {
+    let record = serde_json::json!({
+        "values": {"CUDA;touch ran;true": [null, "x"], "CUDA\nBASH_ENV": [null, "x"], "OPTIND": [null, "a[`touch ran`]"]},
+        "entries": {"CUDA(touch ran)$(touch ran)": ["x"]},
+    });
+    let lab = Lab::with("cu132").var("GPUSHIM_EXPORTED", record.to_string());
+    for shell in ["bash", "zsh", "fish", "github", "json"] {
+        let script = lab.prints(&format!("gpushim env --shell {shell}"));
+        assert!(!script.contains("touch ran") && !script.contains("BASH_ENV"), "{script}");
+    }
+}
+
+#[test]
+fn the_users_search_paths_keep_their_meaning() {
+    let lab = Lab::with("cu132");
+    lab.ok(r#"mkdir -p ci/stubs own/stubs; touch ci/stubs/libcuda.so{,.1} own/stubs/libmine.so
+        export LD_LIBRARY_PATH=$PWD/ci/stubs:$PWD/own/stubs:$'/not\xfftext'
+        [[ $(gpushim run -- printenv LD_LIBRARY_PATH) == *":$LD_LIBRARY_PATH" ]]
+        [[ $(eval "$(gpushim env)"; printenv LD_LIBRARY_PATH) == *":$LD_LIBRARY_PATH" ]]
+        [[ $(LD_RUN_PATH=/mine gpushim run -- printenv LD_RUN_PATH) == /mine:*/lib64 ]]
+        env -u PATH shim/gpushim run -- true
+        echo 'int main() {}' | LD_RUN_PATH= gpushim run -- gcc -xc -static-pie -; ./a.out"#);
 }

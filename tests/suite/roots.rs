@@ -1,4 +1,4 @@
-//! Lasting toolkit roots.
+//! Toolkit roots: those that `install` writes, and those that `run` and `env` keep.
 
 use crate::support::*;
 
@@ -6,9 +6,17 @@ use crate::support::*;
 fn a_root_serves_gxx_and_stands_for_its_toolkit() {
     for (name, version) in [("wheel13", "13.5"), ("cu129", "12.9")] {
         let lab = Lab::with(name);
-        lab.write("host.cpp", "#include <cuda_runtime.h>\n#include <cuda.h>\n#include <nvToolsExt.h>\n#include <thrust/version.h>\nint main() { cudaGetLastError(); }");
-        lab.ok("gpushim install 'my root'; r='my root'; test -f \"$r/nvvm/libdevice/libdevice.10.bc\" -a -f \"$r/targets/x86_64-linux/lib/libcudart_static.a\"
-            g++ host.cpp -I\"$r/include\" -L\"$r/lib64\" -L\"$r/lib64/stubs\" -lcudart -lcurand -lnvToolsExt -lcuda");
+        lab.write(
+            "host.cpp",
+            "#include <cuda_runtime.h>
+             #include <cuda.h>
+             #include <nvToolsExt.h>
+             #include <thrust/version.h>
+             int main() { cudaGetLastError(); }",
+        );
+        lab.ok(r#"gpushim install 'my root'; r='my root'
+            test -f "$r/nvvm/libdevice/libdevice.10.bc" -a -f "$r/targets/x86_64-linux/lib/libcudart_static.a"
+            g++ host.cpp -I"$r/include" -L"$r/lib64" -L"$r/lib64/stubs" -lcudart -lcurand -lnvToolsExt -lcuda"#);
         let lab = lab.var("CUDA_HOME", toolkit("cu124"));
         assert_has(
             &lab.prints("env -i PATH=/usr/bin:/bin 'my root/bin/nvcc' -v program.cu 2>said; ./a.out"),
@@ -29,7 +37,8 @@ fn installing_again_changes_only_what_differs_and_keeps_settings() {
     assert_eq!((inode(), lab.prints("root/bin/gpushim arch --format cmake")), (first, "86".into()));
     lab.write("root/bin/gpushim.toml", "arch = 89");
     lab.ok(&format!(
-        "mkdir -p .root.gpushim-new/left; GPUSHIM_NVCC={} gpushim install root; test ! -e .root.gpushim-new",
+        "cp -a root .root.gpushim-new; rm .root.gpushim-new/bin/gpushim.toml
+        GPUSHIM_NVCC={} gpushim install root; test ! -e .root.gpushim-new",
         toolkit("cu124")
     ));
     assert_has(&lab.prints("root/bin/nvcc -V; root/bin/gpushim arch"), &["release 12.4", "sm_89"]);
@@ -78,8 +87,126 @@ fn an_update_that_is_killed_leaves_a_whole_root() {
     let lab = Lab::with("cu132").var("OTHER", toolkit("cu124"));
     lab.ok("gpushim install root; GPUSHIM_NVCC=$OTHER gpushim install root
         for ms in $(seq 10 3 70); do
-            GPUSHIM_NVCC=$( ((ms % 2)) && echo $OTHER || echo $CUDA ) timeout -s KILL 0.0$ms gpushim install root || true
-            top=$(dirname $(dirname $(readlink root/bin/ptxas))); grep -q $top/bin/nvcc root/gpushim-root.json; test -f root/nvvm/bin/cicc
+            GPUSHIM_NVCC=$( ((ms % 2)) && echo $OTHER || echo $CUDA ) \\
+                timeout -s KILL 0.0$ms gpushim install root || true
+            top=$(dirname $(dirname $(readlink root/bin/ptxas))); grep -q $top/bin/nvcc root/gpushim-root.json
+            test -f root/nvvm/bin/cicc
         done
         gpushim install root; test ! -e .root.gpushim-new");
+}
+
+/// Edits to one entry of each sort, and the entries that they touch.
+const EDITS: &str = "for file in bin/nvcc.profile cmake/gpushim.cmake lib64/libnvToolsExt.so lib64/stubs/libcuda.so; do
+        echo '# mine' >>root/$file
+    done
+    ln -sfn $OTHER/bin/ptxas root/bin/ptxas; ln -sfn /bin/true root/bin/nvcc; ln -sfn /gone root/lib";
+const EDITED: &str =
+    "bin/nvcc bin/nvcc.profile bin/ptxas cmake/gpushim.cmake lib lib64/libnvToolsExt.so lib64/stubs/libcuda.so";
+
+fn assert_edits_are_kept(lab: &Lab) {
+    lab.ok(EDITS);
+    lab.fails("gpushim install root", &EDITED.split(' ').collect::<Vec<_>>());
+    let left = lab.prints("gpushim uninstall root >/dev/null; find root ! -type d -printf '%P\\n' | sort | xargs");
+    assert_eq!(left, EDITED);
+}
+
+#[test]
+fn edited_entries_are_refused_and_never_removed() {
+    let lab = Lab::with("wheel13").var("OTHER", toolkit("cu124"));
+    lab.ok("gpushim install root");
+    assert_edits_are_kept(&lab);
+    lab.ok("gpushim install linked; mv linked/include mine; ln -s ../mine linked/include
+        gpushim uninstall linked; test -e linked/include/cuda.h");
+}
+
+/// Makes `root` what gpushim 0.1.0 installed over the wheels: links for shims, and a record with no digests.
+fn install_as_first_release(lab: &Lab) {
+    lab.ok(r#"GPUSHIM_ARCH=86 gpushim install root; cd root; old=$REPO/tests/suite/roots/0.1.0
+        rm -r link-time bin/gpushim-original gpushim-root.json
+        for shim in $(find bin -type f -executable); do ln -sf $(readlink bin/gpushim) $shim; done
+        cp $old/gpushim.cmake cmake/; sed "s|@CUDA@|$CUDA|g" $old/nvcc.profile >bin/nvcc.profile"#);
+    let listing = lab.prints(r"find root -type l -printf '%P link\n' -o -type f -printf '%P file\n'");
+    let entries: serde_json::Value = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+    let record = serde_json::json!({
+        "entries": entries,
+        "format": 1,
+        "nvcc": lab.prints("echo $CUDA/bin/nvcc"),
+        "hipcc": lab.json("gpushim install new >/dev/null; cat new/gpushim-root.json")["hipcc"],
+        "settings": "arch = \"86\"\n",
+    });
+    lab.write("root/gpushim-root.json", record.to_string());
+}
+
+#[test]
+fn a_root_with_no_digests_is_updated_and_removed_but_keeps_edits() {
+    let lab = Lab::with("wheel13").var("OTHER", toolkit("cu124"));
+    install_as_first_release(&lab);
+    lab.ok("cp -a root removed; gpushim uninstall removed; test ! -e removed");
+    lab.ok("cp -a root updated; gpushim install updated; test ! -L updated/bin/nvcc");
+    assert_eq!(lab.prints("updated/bin/gpushim arch --format cmake"), "86");
+    assert_edits_are_kept(&lab);
+}
+
+#[test]
+fn the_users_directories_stay() {
+    let lab = Lab::with("cu132").var("OTHER", toolkit("cu124"));
+    lab.ok("mkdir here; cd here; gpushim install .; test -x bin/nvcc
+        cd bin; GPUSHIM_NVCC=$OTHER gpushim install ..; ./nvcc -V | grep -q 'release 12.4'
+        cd ..; gpushim uninstall .; test -d ~/here -a -z \"$(ls -A)\"");
+    lab.ok("mkdir made; gpushim install made; GPUSHIM_NVCC=$OTHER gpushim install made
+        gpushim uninstall made; test -d made");
+    lab.ok("mkdir -p .root.gpushim-new/empty; echo mine >.root.gpushim-new/notes; gpushim install root
+        mkdir root/include/empty; GPUSHIM_NVCC=$OTHER gpushim install root; gpushim uninstall root
+        test -d root/include/empty -a -d .root.gpushim-new/empty -a -s .root.gpushim-new/notes");
+}
+
+#[test]
+fn shims_survive_realpath_and_follow_an_upgrade() {
+    let lab = Lab::with("cu124");
+    lab.ok("mkdir v1 project; cp shim/gpushim v1/; v1/gpushim install root; ln -s ../root/bin/nvcc project/");
+    lab.write("project/gpushim.toml", "force_arch = 86");
+    let clean = "env -i PATH=/usr/bin:/bin XDG_CACHE_HOME=$XDG_CACHE_HOME";
+    let stored = lab.prints("v1/gpushim run -- printenv CUDA_HOME");
+    for root in ["root", &stored] {
+        assert_has(&lab.prints(&format!("{clean} $(realpath {root}/bin/nvcc) -V")), &["release 12.4"]);
+        lab.ok(&format!("for shim in {root}/bin/hip*; do test ! -L $shim; done"));
+    }
+
+    // The upgrade is seen to run, since only it is started through the link to the original.
+    lab.ok("echo >>v1/gpushim");
+    let traced = lab.ok(&format!("{clean} LD_SHOW_AUXV=1 project/nvcc --dryrun -c kernel.cu"));
+    assert_has(&traced.out, &["root/bin/gpushim-original"]);
+    assert_has(&traced.err, &["ptxas -arch=sm_86", "/root/bin/.."]);
+
+    let orphan = lab.ok("mv v1 v2; root/bin/nvcc -V");
+    assert_has(&orphan.err, &["v1/gpushim, which is gone"]);
+    assert_eq!(lab.prints("v2/gpushim run -- printenv CUDA_HOME"), stored);
+    lab.ok(&format!("v2/gpushim install root; cmp v2/gpushim root/bin/nvcc; cmp v2/gpushim {stored}/bin/nvcc"));
+}
+
+#[test]
+fn runs_root_is_made_once_by_parallel_starts_and_mended_in_place() {
+    let lab = Lab::with("cu132");
+    let start = r#"gpushim run -- sh -c 'test -x $CUDA_HOME/bin/ptxas -a -e $CUDA_HOME/lib && stat -c %i $CUDA_HOME'"#;
+    let inodes = lab.prints(&format!("for i in 1 2 3 4 5 6; do {start} & done | uniq -c | xargs"));
+    let inode = inodes.strip_prefix("6 ").unwrap();
+    lab.ok("cd .local/share/gpushim/roots/*/; rm bin/ptxas; echo '# mine' >>bin/nvcc.profile");
+    let mended = lab.ok(start);
+    assert_eq!(mended.out.trim(), inode);
+    assert_has(&mended.err, &["changes of yours", "bin/nvcc.profile"]);
+}
+
+#[test]
+fn runs_root_has_a_path_that_makefiles_need_not_quote() {
+    let lab = Lab::with("cu132").isolated();
+    lab.write("Makefile", "all: $(CUDA_HOME)/include/cuda.h ; @$(CUDA_HOME)/bin/nvcc -V; echo $(CUDA_HOME)");
+    lab.ok("mkdir -p system/var/tmp 'my home'; ln -s 'my home' link");
+    for (variables, place) in [
+        ("XDG_DATA_HOME=~/data", "/data/gpushim/roots/"),
+        ("XDG_DATA_HOME=~/'a(b)=c'", "/.local/share/gpushim/roots/"),
+        ("HOME=~/'my home'", "/var/tmp/gpushim-roots-"),
+        ("HOME=~/link", "/var/tmp/gpushim-roots-"),
+    ] {
+        assert_has(&lab.prints(&format!("{variables} gpushim run -- make")), &["release 13.2", place]);
+    }
 }

@@ -41,3 +41,31 @@ fn explain_prints_a_command_that_does_the_same() {
     assert_eq!(lab.ok("gpushim explain nvcc -Os -c kernel.cu | sed -n 1p | sh").err, "");
     assert_eq!(lab.code("kernel.o"), "89 / 89");
 }
+
+#[test]
+fn run_and_env_keep_the_toolkit_and_the_settings_of_their_root() {
+    let lab = Lab::with("cu132").var("OTHER", toolkit("cu124"));
+    lab.ok("GPUSHIM_NVCC=$OTHER GPUSHIM_FORCE_ARCH=90 gpushim install root; echo 'force_arch = 86' >shim/gpushim.toml");
+    let steps = |script: &str| lab.ok(&format!("{script} nvcc --dryrun -arch=sm_80 -c kernel.cu")).err;
+    for script in ["root/bin/gpushim run --", "eval \"$(root/bin/gpushim env)\";"] {
+        assert_has(&steps(script), &["ptxas -arch=sm_90", "cu124"]);
+    }
+    assert_has(&steps("gpushim run --"), &["ptxas -arch=sm_86", "cu132"]);
+    assert_has(&steps("root/bin/gpushim run -- env GPUSHIM_FORCE_ARCH=89"), &["ptxas -arch=sm_89"]);
+}
+
+#[test]
+fn bare_names_in_a_file_start_at_that_file_and_never_at_the_working_directory() {
+    let lab = Lab::with("cu132").var("OTHER", toolkit("cu124")).var("GPUSHIM_CONFIG", "conf/gpushim.toml");
+    lab.ok("mkdir -p conf/g++ g++/bin; ln -s $OTHER conf/cuda; ln -s $CUDA cuda; ln -s $CUDA only-here
+        ln -s $OTHER conf/13.2");
+    lab.write("conf/gpushim.toml", "nvcc = 'cuda'\nhost = 'g++'\ncache_dir = 'answers'");
+    assert_has(&lab.prints("nvcc -V; test -d conf/answers -a ! -e answers"), &["release 12.4"]);
+    lab.write("conf/gpushim.toml", "nvcc = '13.2'\nhost = 'g++'");
+    assert_has(&lab.prints("gpushim explain nvcc -c main.cpp"), &["cu132/bin/nvcc", "/usr/bin/g++"]);
+    lab.write("conf/gpushim.toml", "nvcc = 'only-here'");
+    lab.fails("nvcc -V", &["conf/only-here"]);
+
+    let saved = lab.prints("GPUSHIM_CONFIG= GPUSHIM_CACHE_DIR=answers gpushim install root; cat root/bin/gpushim.toml");
+    assert_has(&saved, &[&format!("cache_dir = \"{}/answers\"", lab.home())]);
+}

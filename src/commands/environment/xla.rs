@@ -1,44 +1,96 @@
 //! `XLA_FLAGS`, and the directory in it where XLA looks for libdevice.
+//!
+//! The syntax is that of XLA's `parse_flags_from_env.cc`. A value that does not start with `-` names a file of flags.
+//! A quote counts only straight after a flag's `=`, and everything from the first word that is not a flag is ignored.
 
 use camino::Utf8Path;
 
+use crate::base::files;
+use crate::settings::context::Context;
+
+pub const VARIABLE: &str = "XLA_FLAGS";
 const DATA_DIR: &str = "--xla_gpu_cuda_data_dir=";
+const WHITE_SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
+
+/// Linux takes 128 KiB in one variable, and the flags also go, escaped, into the record of what was exported.
+const FILE_SIZE_LIMIT: usize = 32 << 10;
 
 pub fn holds_libdevice(dir: &Utf8Path) -> bool {
     dir.join("nvvm/libdevice/libdevice.10.bc").exists()
 }
 
-/// The flags as they were typed. XLA lets a value be quoted.
-fn split(flags: &str) -> Vec<&str> {
-    let mut quote = None;
-    let ends_flag = |c: char| {
-        quote = match quote {
-            None => Some(c).filter(|c| "'\"".contains(*c)),
-            open => open.filter(|open| *open != c),
-        };
-        quote.is_none() && c.is_whitespace()
-    };
-    flags.split(ends_flag).filter(|flag| !flag.is_empty()).collect()
+/// The user's flags, from the variable or from the file that it names.
+/// `None` if they cannot be put in a variable, which must then stay as it is.
+pub fn flags_in(context: &Context) -> Option<String> {
+    let value = context.var_os(VARIABLE).unwrap_or_default().to_str()?;
+    let trimmed = value.trim_start_matches(WHITE_SPACE);
+    if trimmed.is_empty() || trimmed.starts_with('-') {
+        return Some(value.to_owned());
+    }
+    // Reading a pipe would leave nothing in it for XLA.
+    if !Utf8Path::new(value).is_file() {
+        return None;
+    }
+    let bytes = files::read_start(value, FILE_SIZE_LIMIT + 1).ok()?;
+    if bytes.len() > FILE_SIZE_LIMIT || bytes.contains(&0) {
+        return None;
+    }
+    String::from_utf8(bytes).ok()
 }
 
+/// The directory that the flags name for libdevice.
 pub fn data_dir(flags: &str) -> Option<&Utf8Path> {
-    split(flags)
-        .into_iter()
-        .rev()
-        .find_map(|flag| flag.strip_prefix(DATA_DIR))
-        .map(|dir| Utf8Path::new(dir.trim_matches(['"', '\''])))
+    let value = split(flags).flags.into_iter().rev().find_map(|flag| flag.strip_prefix(DATA_DIR))?;
+    Some(Utf8Path::new(value.trim_matches(['"', '\''])))
 }
 
-/// The same flags, with `dir` as the data directory.
-pub fn with_data_dir(flags: &str, dir: &Utf8Path) -> String {
-    let is_plain = dir.as_str().bytes().all(crate::base::text::is_shell_safe);
-    let value = if is_plain {
-        dir.to_string()
-    } else {
-        format!("\"{}\"", dir.as_str().replace('\\', "\\\\").replace('"', "\\\""))
+/// The same flags, with `root` as the data directory. A root's path never needs quotes.
+pub fn with_data_dir(flags: &str, root: &Utf8Path) -> String {
+    let Split { flags: mut words, rest } = split(flags);
+    words.retain(|flag| !flag.starts_with(DATA_DIR));
+    let ours = format!("{DATA_DIR}{root}");
+    words.push(&ours);
+    if !rest.is_empty() {
+        words.push(rest);
+    }
+    words.join(" ")
+}
+
+struct Split<'a> {
+    /// Each flag as it was typed.
+    flags: Vec<&'a str>,
+    /// The text from the first word that is not a flag, or whose quote is never closed. No flag can follow it.
+    rest: &'a str,
+}
+
+fn split(text: &str) -> Split<'_> {
+    let mut flags = Vec::new();
+    let mut rest = text.trim_start_matches(WHITE_SPACE);
+    while let Some(length) = flag_length(rest) {
+        flags.push(&rest[..length]);
+        rest = rest[length..].trim_start_matches(WHITE_SPACE);
+    }
+    Split { flags, rest }
+}
+
+/// The length of the flag that `text` starts with, if it starts with a whole one.
+fn flag_length(text: &str) -> Option<usize> {
+    if !text.starts_with('-') {
+        return None;
+    }
+    let after_name = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    let quote = match after_name.as_bytes() {
+        [b'=', quote @ (b'"' | b'\''), ..] => *quote,
+        _ => return Some(text.find(WHITE_SPACE).unwrap_or(text.len())),
     };
-    let others = split(flags).into_iter().filter(|flag| !flag.starts_with(DATA_DIR)).map(String::from);
-    crate::base::text::join(others.chain([format!("{DATA_DIR}{value}")]), " ")
+    let mut index = text.len() - after_name.len() + 2;
+    loop {
+        match *text.as_bytes().get(index)? {
+            byte if byte == quote => return Some(index + 1),
+            b'\\' if quote == b'"' => index += 2,
+            _ => index += 1,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -47,8 +99,22 @@ mod tests {
 
     #[test]
     fn other_flags_keep_their_spelling() {
-        let flags = with_data_dir("--a='x  y' --xla_gpu_cuda_data_dir=\"/old one\"\n--b", "/new one".into());
-        assert_eq!(flags, "--a='x  y' --b --xla_gpu_cuda_data_dir=\"/new one\"");
-        assert_eq!(data_dir(&flags).unwrap(), "/new one");
+        let typed = "--a='x  y' --xla_gpu_cuda_data_dir=\"/old one\"\n--b";
+        assert_eq!(data_dir(typed).unwrap(), "/old one");
+        let flags = with_data_dir(typed, "/new".into());
+        assert_eq!(flags, "--a='x  y' --b --xla_gpu_cuda_data_dir=/new");
+        assert_eq!(data_dir(&flags).unwrap(), "/new");
+    }
+
+    #[test]
+    fn the_directory_goes_where_xla_reads_it() {
+        for (typed, expected) in [
+            ("--a # --b", "--a OURS # --b"),
+            ("--a=it's --b", "--a=it's --b OURS"),
+            (r#"--a="x\" y" --b"#, r#"--a="x\" y" --b OURS"#),
+            ("--a --b='open", "--a OURS --b='open"),
+        ] {
+            assert_eq!(with_data_dir(typed, "/r".into()), expected.replace("OURS", "--xla_gpu_cuda_data_dir=/r"));
+        }
     }
 }

@@ -1,19 +1,28 @@
-//! Toolkit roots made of links, and the shell environment around one.
+//! Roots: directories of links in the shape of NVIDIA's toolkit, whatever the real layout, with the shims in `bin`.
+//!
+//! `tree` says what a root holds, and `directory` writes and removes one. `gpushim install` puts a root where the user
+//! says. `run`, `env` and the CMake toolchain file use the ones that `store` keeps.
 
+pub mod directory;
+mod ledger;
 mod profile;
+pub mod shim;
+mod store;
 pub mod tree;
+mod without_digests;
 
 use camino::Utf8PathBuf;
 
+pub use self::store::cached;
 use crate::base::error::Result;
 use crate::toolkit::Machine;
+use crate::toolkit::discover;
 use crate::toolkit::discover::cudnn::{self, Cudnn};
 use crate::toolkit::discover::rocm_install::Rocm;
 use crate::toolkit::discover::root_record::Record;
 use crate::toolkit::discover::toolkit::Toolkit;
-use crate::toolkit::discover::{self, Candidate};
 
-/// The name under which ccache asks gpushim what a compiler amounts to.
+/// The name under which gpushim answers ccache's `compiler_check`.
 pub const FINGERPRINT: &str = "gpushim-fingerprint";
 
 /// What a root is made from.
@@ -25,6 +34,7 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// One CUDA toolkit, with the cuDNN that goes with it.
     pub fn cuda(machine: &Machine, toolkit: &Toolkit) -> Self {
         let major = toolkit.capabilities(machine).map_or(0, |nvcc| nvcc.version.major());
         Self { cudnn: cudnn::find(machine, toolkit, major), toolkit: Some(toolkit.clone()), rocm: None }
@@ -33,6 +43,10 @@ impl Contents {
     /// Whatever the machine has.
     pub fn discover(machine: &Machine) -> Result<Self> {
         Ok(Discovery::of(machine)?.contents(machine))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.toolkit.is_none() && self.rocm.is_none()
     }
 }
 
@@ -45,15 +59,20 @@ pub struct Discovery {
 impl Discovery {
     /// Fails only if a setting or the current root names a toolkit that cannot be used.
     pub fn of(machine: &Machine) -> Result<Self> {
-        let record = machine.root.as_deref().map(Record::read).transpose()?.unwrap_or_default();
-        let toolkit = discover::cuda::choose(machine).map(|(toolkit, _)| toolkit);
-        if machine.settings.nvcc.is_some() || record.nvcc.is_some() {
-            toolkit.as_ref().map_err(Clone::clone)?;
-        }
-        let rocm = discover::rocm::choose(machine).map(|(rocm, _)| rocm);
-        if machine.settings.hipcc.is_some() || record.hipcc.is_some() {
-            rocm.as_ref().map_err(Clone::clone)?;
-        }
+        let record = match &machine.root {
+            Some(root) => Record::read(root)?,
+            None => Record::default(),
+        };
+        let is_nvcc_named = machine.settings.nvcc.is_some() || record.nvcc.is_some();
+        let toolkit = match discover::cuda::choose(machine) {
+            Err(error) if is_nvcc_named => return Err(error),
+            chosen => chosen.map(|(toolkit, _source)| toolkit),
+        };
+        let is_hipcc_named = machine.settings.hipcc.is_some() || record.hipcc.is_some();
+        let rocm = match discover::rocm::choose(machine) {
+            Err(error) if is_hipcc_named => return Err(error),
+            chosen => chosen.map(|(rocm, _source)| rocm),
+        };
         Ok(Self { toolkit, rocm })
     }
 
@@ -67,25 +86,6 @@ impl Discovery {
     }
 }
 
-/// A root in the cache, made again when its toolkit gains or loses a file.
-pub fn cached(machine: &Machine, contents: &Contents) -> Result<Utf8PathBuf> {
-    let toolkit = contents.toolkit.as_ref();
-    let key = (
-        &machine.context.executable,
-        toolkit.map(|toolkit| (&toolkit.compiler, &toolkit.extras)),
-        &contents.cudnn,
-        &contents.rocm,
-    );
-    let root = machine.cache.tree("root", key, |dir, probe| {
-        let sources = toolkit.into_iter().flat_map(|toolkit| {
-            [toolkit.include_dirs(), toolkit.lib_dirs(), vec![toolkit.bin(), toolkit.stubs()]].concat()
-        });
-        sources.for_each(|source| probe.depend_on(source));
-        tree::Tree::of(machine, contents).write(dir)
-    })?;
-    Ok(root.canonicalize_utf8().unwrap_or(root))
-}
-
 pub fn vulkan_sdk(machine: &Machine) -> Option<Utf8PathBuf> {
-    discover::vulkan::candidates(machine).find_map(|Candidate { found, .. }| found.ok())
+    discover::vulkan::candidates(machine).find_map(|candidate| candidate.found.ok())
 }

@@ -4,18 +4,29 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Contents, FINGERPRINT};
+use super::{Contents, FINGERPRINT, profile};
 use crate::base::error::{ErrorContext, Result};
 use crate::base::files;
-use crate::model::compiler::HIP_CLANG;
+use crate::model::compiler::Compiler;
+use crate::settings::context::ORIGINAL_LINK;
 use crate::toolkit::Machine;
+use crate::toolkit::discover::cudnn::Cudnn;
 use crate::toolkit::discover::libraries;
 use crate::toolkit::discover::rocm_install::resource_home;
-use crate::toolkit::discover::root_record::{self, FORMAT, Record};
+use crate::toolkit::discover::root_record::{FORMAT, Record};
 use crate::toolkit::discover::toolkit::{Layout, Toolkit, target_dirs};
-use crate::toolkit::probe::generated::{self, DRIVER_LIBRARIES};
+use crate::toolkit::probe::generated::{self, DRIVER_LIBRARIES, DriverLibrary};
 
-/// Conda and Debian keep these among many other programs.
+/// A second set of links to the libraries, which is the one to put on `LIBRARY_PATH`.
+///
+/// CMake and Meson take a directory on `LIBRARY_PATH` for a system one and write no run path for it, so `lib64` must
+/// stay off that list. GCC also searches `../lib` and `../lib64` from each entry, so this lies two levels down.
+pub const LINK_TIME_LIBRARIES: &str = "link-time/libraries";
+
+/// NVTX 3 needs no library, so this linker script serves the builds that look for one.
+pub const NVTX_LINKER_SCRIPT: &str = "INPUT(-ldl)\n";
+
+/// The toolkit's programs. Conda and Debian keep them among many others, which a root must not put first on PATH.
 const TOOLS: &[&str] = &[
     "__nvcc_device_query",
     "bin2c",
@@ -37,7 +48,10 @@ const TOOLS: &[&str] = &[
     "tileiras",
 ];
 
-#[derive(Debug, Clone, PartialEq)]
+/// NVIDIA's libraries that conda puts in the prefix's own `include` and `lib`, outside the folder for the target.
+const CONDA_COMPANIONS: [&str; 4] = ["nccl", "cutensor", "cusparseLt", "nvshmem"];
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Entry {
     Link(Utf8PathBuf),
     Text(String),
@@ -49,42 +63,39 @@ impl Entry {
         let written = std::fs::create_dir_all(files::parent(path)).and_then(|()| match self {
             Self::Link(target) => std::os::unix::fs::symlink(target, path),
             Self::Text(text) => std::fs::write(path, text),
-            Self::Copy(source) => std::fs::copy(source, path).map(|_| ()),
+            Self::Copy(source) => std::fs::copy(source, path).map(|_size| ()),
         });
         written.context(format_args!("write {path}"))
     }
 }
 
-/// Paths are relative to the root.
 #[derive(Debug, Default)]
 pub struct Tree {
+    /// The paths are relative to the root.
     pub entries: BTreeMap<Utf8PathBuf, Entry>,
     pub record: Record,
 }
 
 impl Tree {
+    /// The programs, headers and libraries of the toolkits, each at the path where NVIDIA's layout has it.
     pub fn of(machine: &Machine, contents: &Contents) -> Self {
-        let nvcc = contents.toolkit.as_ref().map(|toolkit| toolkit.compiler.clone());
-        let hipcc = contents.rocm.as_ref().map(|rocm| rocm.compiler().to_owned());
-        let shims = [
-            ("nvcc", nvcc.is_some()),
-            ("hipcc", contents.rocm.as_ref().is_some_and(|rocm| rocm.hipcc.is_some())),
-            (HIP_CLANG, hipcc.is_some()),
-        ];
-        let mut tree =
-            Self { entries: BTreeMap::new(), record: Record { format: FORMAT, nvcc, hipcc, settings: None } };
-        for (name, _) in shims.into_iter().filter(|(_, is_wanted)| *is_wanted) {
-            tree.link(format!("bin/{name}"), &machine.context.executable);
+        let record = Record {
+            format: FORMAT,
+            nvcc: contents.toolkit.as_ref().map(|toolkit| toolkit.compiler.clone()),
+            hipcc: contents.rocm.as_ref().map(|rocm| rocm.compiler().to_owned()),
+            settings: None,
+        };
+        let mut tree = Self { entries: BTreeMap::new(), record };
+        for shim in shim_paths(contents) {
+            tree.link(shim, &machine.context.executable);
         }
         tree.link(format!("bin/{FINGERPRINT}"), &machine.context.executable);
-        // ROCm's CMake package looks for clang's runtime libraries beside the compiler.
-        tree.link_all("lib64", contents.rocm.iter().filter_map(|rocm| resource_home(&rocm.clang)));
+        if let Some(rocm) = &contents.rocm {
+            // ROCm's CMake package looks for clang's runtime libraries beside the compiler.
+            tree.link_all("lib64", resource_home(&rocm.clang));
+        }
         if let Some(cudnn) = &contents.cudnn {
-            let named = |dir, prefix| {
-                files::children(dir).into_iter().filter(move |path| files::name(path).starts_with(prefix))
-            };
-            tree.link_all("include", named(&cudnn.include, "cudnn"));
-            tree.link_all("lib64", named(files::parent(&cudnn.library), "libcudnn"));
+            tree.add_cudnn(cudnn);
         }
         if let Some(toolkit) = &contents.toolkit {
             tree.add_programs(toolkit);
@@ -98,6 +109,21 @@ impl Tree {
         tree
     }
 
+    /// A whole root: `of`, and what a directory needs to serve as `CUDA_HOME`. `original` is the gpushim executable or
+    /// a link to it, which the shims follow for upgrades and for settings.
+    pub fn for_root(machine: &Machine, contents: &Contents, original: &Utf8Path) -> Self {
+        let mut tree = Self::of(machine, contents);
+        for shim in shim_paths(contents) {
+            tree.entries.insert(shim, Entry::Copy(machine.context.executable.clone()));
+        }
+        tree.link(format!("bin/{ORIGINAL_LINK}"), original);
+        if let Some(toolkit) = &contents.toolkit {
+            tree.add_remaining_parts(toolkit);
+            tree.add_link_time_libraries();
+        }
+        tree
+    }
+
     /// The first entry at a path stays.
     pub fn add(&mut self, path: impl Into<Utf8PathBuf>, entry: Entry) {
         self.entries.entry(path.into()).or_insert(entry);
@@ -107,91 +133,143 @@ impl Tree {
         self.add(path, Entry::Link(target.into()));
     }
 
+    /// Links each target that exists into `dir`, under its own name.
     fn link_all(&mut self, dir: &str, targets: impl IntoIterator<Item = Utf8PathBuf>) {
         for target in targets.into_iter().filter(|target| target.exists()) {
             self.link(Utf8Path::new(dir).join(files::name(&target)), target);
         }
     }
 
+    fn add_cudnn(&mut self, cudnn: &Cudnn) {
+        self.link_all("include", children_starting_with(&cudnn.include, &["cudnn"]));
+        self.link_all("lib64", children_starting_with(files::parent(&cudnn.library), &["libcudnn"]));
+    }
+
     fn add_programs(&mut self, toolkit: &Toolkit) {
-        let usr_bin = (toolkit.layout == Layout::Debian).then(|| files::parent(&toolkit.include).join("bin"));
-        for dir in [toolkit.bin()].into_iter().chain(usr_bin) {
+        let mut dirs = vec![toolkit.bin()];
+        if toolkit.layout == Layout::Debian {
+            dirs.push(files::parent(&toolkit.include).join("bin"));
+        }
+        for dir in dirs {
             self.link_all("bin", TOOLS.iter().map(|tool| dir.join(tool)));
         }
         self.link_all("nvvm", files::children(&toolkit.top.join("nvvm")));
         self.link("nvvm/libdevice", files::parent(&toolkit.libdevice));
         self.link_all("", ["version.json", "version.txt", "extras"].map(|name| toolkit.top.join(name)));
-        self.add("bin/nvcc.profile", Entry::Text(super::profile::text(toolkit)));
-        for (name, target) in [("include", "../../include"), ("lib", "../../lib64")] {
-            self.link(format!("targets/{}/{name}", target_dirs()[0]), target);
-        }
+        self.add("bin/nvcc.profile", Entry::Text(profile::text(toolkit)));
+
+        let target = target_dirs()[0];
+        self.link(format!("targets/{target}/include"), "../../include");
+        self.link(format!("targets/{target}/lib"), "../../lib64");
     }
 
-    /// g++ knows nothing of `cccl/` and `nvtx3/`, so what is in them is put at the top too.
     fn add_headers(&mut self, toolkit: &Toolkit) {
-        let dirs = [toolkit.include_dirs(), vec![toolkit.top.join("include")]].concat();
-        let dirs: Vec<_> = dirs
-            .into_iter()
-            .filter(|dir| toolkit.layout != Layout::Conda || !dir.starts_with(toolkit.top.join("include")))
-            .collect();
+        let top_include = toolkit.top.join("include");
+        let mut dirs = toolkit.include_dirs();
+        dirs.push(top_include.clone());
+        if toolkit.layout == Layout::Conda {
+            // That directory holds the headers of every package in the environment.
+            dirs.retain(|dir| !dir.starts_with(&top_include));
+        }
         for dir in &dirs {
             self.link_all("include", toolkit.headers_in(dir));
         }
         // Conda has NVTX outside the folder for the target.
-        self.link_all("include", [toolkit.top.join("include/nvtx3")]);
+        self.link_all("include", [top_include.join("nvtx3")]);
+        // g++ knows nothing of `cccl/` and `nvtx3/`, so what is in them is put at the top too.
         for dir in &dirs {
             self.link_all("include", files::children(&dir.join("cccl")));
-            let is_legacy = |path: &Utf8PathBuf| {
-                ["nvToolsExt", "nvtxDetail"].iter().any(|prefix| files::name(path).starts_with(prefix))
-            };
-            self.link_all("include", files::children(&dir.join("nvtx3")).into_iter().filter(is_legacy));
+            self.link_all("include", children_starting_with(&dir.join("nvtx3"), &["nvToolsExt", "nvtxDetail"]));
         }
     }
 
     fn add_libraries(&mut self, toolkit: &Toolkit) {
         for dir in toolkit.lib_dirs() {
-            self.link_all("lib64", toolkit.libraries_in(&dir).into_iter().filter(|path| files::name(path) != "stubs"));
+            let mut libraries = toolkit.libraries_in(&dir);
+            libraries.retain(|path| files::name(path) != "stubs");
+            self.link_all("lib64", libraries);
         }
-        let plain_name = |(path, entry): (&Utf8PathBuf, &Entry)| {
-            Some((format!("{}.so", path.as_str().strip_prefix("lib64/")?.split_once(".so.")?.0), entry.clone()))
-        };
-        for (name, entry) in self.entries.iter().rev().filter_map(plain_name).collect::<Vec<_>>() {
-            self.add(format!("lib64/{name}"), entry);
+        // Wheels have `libcudart.so.13` and no `libcudart.so`. Of several versions, the one that sorts last is taken.
+        for (name, entry) in self.libraries().into_iter().rev() {
+            if let Some((stem, _version)) = name.split_once(".so.") {
+                self.add(format!("lib64/{stem}.so"), entry);
+            }
         }
-        // NVTX 3 needs no library, so an empty linker script serves the builds that look for one.
         if self.entries.contains_key(Utf8Path::new("include/nvToolsExt.h")) {
-            self.add("lib64/libnvToolsExt.so", Entry::Text("INPUT(-ldl)\n".into()));
+            self.add("lib64/libnvToolsExt.so", Entry::Text(NVTX_LINKER_SCRIPT.into()));
         }
     }
 
     fn add_stubs(&mut self, machine: &Machine, toolkit: &Toolkit) {
         self.link_all("lib64/stubs", files::children(&toolkit.stubs()));
-        for library in
-            DRIVER_LIBRARIES.iter().filter(|library| !libraries::is_linkable(&[toolkit.stubs()], library.name))
-        {
-            let compiler = ["cc", "gcc", "c++", "clang"].iter().find_map(|name| machine.context.which(name));
-            let made = compiler.and_then(|compiler| {
-                generated::driver_stub(machine, library, &toolkit.include_dirs(), &compiler).ok()?
-            });
-            if let Some(entry) =
-                made.map(Entry::Copy).or_else(|| libraries::from_driver(machine, library.name).map(Entry::Link))
-            {
-                self.add(format!("lib64/stubs/lib{}.so", library.name), entry);
+        for library in &DRIVER_LIBRARIES {
+            if libraries::is_linkable(&[toolkit.stubs()], library.name) {
+                continue;
+            }
+            let path = format!("lib64/stubs/lib{}.so", library.name);
+            if let Some(stub) = generated_stub(machine, toolkit, library) {
+                self.add(path, Entry::Copy(stub));
+            } else if let Some(installed) = libraries::from_driver(machine, library.name) {
+                self.link(path, installed);
             }
         }
     }
 
-    /// The record also lists the entries, which tells them from files that others put in the root.
-    pub fn record_text(&self) -> String {
-        let kind = |entry: &Entry| if matches!(entry, Entry::Link(_)) { "link" } else { "file" };
-        let mut json = serde_json::json!(self.record);
-        json["entries"] = self.entries.iter().map(|(path, entry)| (path.to_string(), kind(entry))).collect();
-        format!("{json:#}\n")
+    /// A build that reads `$CUDA_HOME/samples` or `$CUDA_HOME/include/nccl.h` must find them in the root too.
+    fn add_remaining_parts(&mut self, toolkit: &Toolkit) {
+        if toolkit.layout == Layout::Conda {
+            let libraries = CONDA_COMPANIONS.map(|name| format!("lib{name}"));
+            self.link_all("include", children_starting_with(&toolkit.top.join("include"), &CONDA_COMPANIONS));
+            self.link_all("lib64", children_starting_with(&toolkit.top.join("lib"), &libraries));
+            return;
+        }
+        // NVIDIA's installers leave a version file. Without one, the top may be a shared prefix such as `/usr`.
+        let has_version_file = ["version.json", "version.txt"].iter().any(|name| toolkit.top.join(name).exists());
+        if !has_version_file {
+            return;
+        }
+        for part in files::children(&toolkit.top) {
+            let name = files::name(&part);
+            // An installed root has a `cmake` of its own.
+            if name != "cmake" && !self.entries.keys().any(|path| path.starts_with(name)) {
+                self.link_all("", [part]);
+            }
+        }
     }
 
-    /// Writes into an empty directory.
-    pub fn write(&self, root: &Utf8Path) -> Result<()> {
-        let record = (&Utf8PathBuf::from(root_record::FILE), &Entry::Text(self.record_text()));
-        [record].into_iter().chain(&self.entries).try_for_each(|(path, entry)| entry.write(&root.join(path)))
+    fn add_link_time_libraries(&mut self) {
+        for (name, _entry) in self.libraries() {
+            if name.starts_with("lib") {
+                self.link(format!("{LINK_TIME_LIBRARIES}/{name}"), format!("../../lib64/{name}"));
+            }
+        }
     }
+
+    /// What is directly in `lib64`, by name.
+    fn libraries(&self) -> Vec<(String, Entry)> {
+        let in_lib64 = self.entries.iter().filter(|(path, _)| files::parent(path) == "lib64");
+        in_lib64.map(|(path, entry)| (files::name(path).to_owned(), entry.clone())).collect()
+    }
+}
+
+/// A shim for each compiler that the toolkits have.
+fn shim_paths(contents: &Contents) -> Vec<Utf8PathBuf> {
+    let is_available = |compiler: &Compiler| match compiler {
+        Compiler::Nvcc => contents.toolkit.is_some(),
+        Compiler::Hipcc => contents.rocm.as_ref().is_some_and(|rocm| rocm.hipcc.is_some()),
+        Compiler::HipClang => contents.rocm.is_some(),
+    };
+    Compiler::ALL.into_iter().filter(is_available).map(|compiler| Utf8Path::new("bin").join(compiler.name())).collect()
+}
+
+/// A stub built from the library's header. `None` if there is no header, or no C compiler that can build it.
+fn generated_stub(machine: &Machine, toolkit: &Toolkit, library: &DriverLibrary) -> Option<Utf8PathBuf> {
+    let compiler = ["cc", "gcc", "c++", "clang"].iter().find_map(|name| machine.context.which(name))?;
+    generated::driver_stub(machine, library, &toolkit.include_dirs(), &compiler).ok()?
+}
+
+fn children_starting_with(dir: &Utf8Path, prefixes: &[impl AsRef<str>]) -> Vec<Utf8PathBuf> {
+    let mut children = files::children(dir);
+    children.retain(|child| prefixes.iter().any(|prefix| files::name(child).starts_with(prefix.as_ref())));
+    children
 }

@@ -1,0 +1,102 @@
+//! Collects changes to the environment, with the record by which a later gpushim can undo them.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Variables;
+use crate::settings::context::Context;
+use crate::settings::exported::{self, Exported, Replacement};
+
+pub struct Builder<'a> {
+    context: &'a Context,
+    exported: Exported,
+    variables: Variables,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(context: &'a Context, root: &Utf8Path) -> Self {
+        let exported = Exported { root: Some(root.to_owned()), ..Exported::default() };
+        Self { context, exported, variables: Variables::new() }
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.replace(name, Some(value.into()));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.replace(name, None);
+    }
+
+    pub fn set_unless_set(&mut self, name: &str, value: impl Into<String>) {
+        if self.context.var(name).is_none() {
+            self.set(name, value);
+        }
+    }
+
+    /// Sets a variable to a path that exists, unless the user's own value is a path that exists.
+    pub fn set_unless_valid(&mut self, name: &str, path: &Utf8Path) {
+        let is_users_valid = self.users_list(name).iter().any(|users_path| users_path.exists());
+        if path.exists() && !is_users_valid {
+            self.set(name, path.as_str());
+        }
+    }
+
+    fn replace(&mut self, name: &str, ours: Option<String>) {
+        debug_assert!(exported::is_exportable(name), "{name} could not be undone");
+        let users = self.context.var_os(name).map(|value| value.to_string_lossy().into_owned());
+        self.variables.insert(name.into(), ours.clone().map(OsString::from));
+        self.exported.values.insert(name.into(), Replacement { ours, users });
+    }
+
+    /// The user's own entries in a colon-separated variable.
+    pub fn users_list(&self, name: &str) -> Vec<PathBuf> {
+        match self.context.var_os(name) {
+            Some(list) if !list.is_empty() => std::env::split_paths(list).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn prepend(&mut self, name: &str, ours: Vec<Utf8PathBuf>) {
+        self.prepend_to(name, ours, self.users_list(name));
+    }
+
+    /// Like `prepend`, with `users` in place of the user's own entries.
+    pub fn prepend_to(&mut self, name: &str, ours: Vec<Utf8PathBuf>, users: Vec<PathBuf>) {
+        let list = ours.iter().map(PathBuf::from).chain(users).collect();
+        self.set_list(name, list, ours);
+    }
+
+    pub fn append(&mut self, name: &str, ours: Utf8PathBuf) {
+        let mut list = self.users_list(name);
+        list.push(ours.clone().into());
+        self.set_list(name, list, vec![ours]);
+    }
+
+    /// `ours` are the entries of `list` that gpushim added.
+    fn set_list(&mut self, name: &str, list: Vec<PathBuf>, ours: Vec<Utf8PathBuf>) {
+        debug_assert!(exported::is_exportable(name), "{name} could not be undone");
+        if !list.is_empty() {
+            let entries: Vec<&OsStr> = list.iter().map(|entry| entry.as_os_str()).collect();
+            self.variables.insert(name.into(), Some(entries.join(OsStr::new(":"))));
+        } else if self.context.actual(name).is_some() {
+            self.variables.insert(name.into(), None);
+        }
+        if !ours.is_empty() {
+            self.exported.entries.insert(name.into(), ours.into_iter().map(String::from).collect());
+        }
+    }
+
+    /// Whatever an earlier export set and this one does not goes back to the user's value.
+    pub fn finish(mut self) -> Variables {
+        let earlier = &self.context.exported;
+        for name in earlier.values.keys().chain(earlier.entries.keys()) {
+            let users = self.context.var_os(name).map(OsStr::to_owned);
+            self.variables.entry(name.clone()).or_insert(users);
+        }
+        let record = serde_json::to_string(&self.exported).ok();
+        self.variables.insert(exported::VARIABLE.into(), record.map(OsString::from));
+        self.variables
+    }
+}

@@ -1,0 +1,93 @@
+//! The variables by which build tools, linkers and frameworks find a CUDA toolkit.
+
+use camino::Utf8Path;
+
+use super::builder::Builder;
+use super::xla;
+use crate::base::error::Result;
+use crate::base::files;
+use crate::model::arch::render;
+use crate::rewrite::facts::cuda_targets::TargetFacts;
+use crate::settings::context::Context;
+use crate::toolkit::Machine;
+use crate::toolkit::discover::cuda::ROOT_VARIABLES;
+use crate::toolkit::discover::toolkit::Toolkit;
+use crate::toolkit::discover::{libraries, python};
+use crate::toolkit::root::tree::LINK_TIME_LIBRARIES;
+
+/// What hand-written Makefiles call the toolkit, with `/usr/local/cuda` as their default.
+const MAKEFILE_ROOT_VARIABLES: [&str; 4] = ["CUDADIR", "CUDAPATH", "CUDA_DIR", "CUDA_INSTALL_PATH"];
+
+/// The rule that gives nvcc's own links a run path. Switching it off does the same for other links.
+const RUN_PATH_RULE: &str = "runtime-path";
+
+pub fn add_variables(builder: &mut Builder, machine: &Machine, toolkit: &Toolkit, root: &Utf8Path) -> Result<()> {
+    let context = &machine.context;
+    // JAX prefers `CUDA_ROOT` and the directory in `XLA_FLAGS` to the ptxas that was installed with it,
+    // which may be newer than the toolkit's.
+    let jax_needs_no_toolkit = jax_has_its_own_ptxas(context, toolkit);
+    for name in ROOT_VARIABLES {
+        let would_mislead_jax = name == "CUDA_ROOT" && jax_needs_no_toolkit && context.var(name).is_none();
+        if !would_mislead_jax {
+            builder.set(name, root.as_str());
+        }
+    }
+    if let Some(flags) = xla::flags_in(context) {
+        let needs_data_dir = match xla::data_dir(&flags) {
+            Some(dir) => !xla::holds_libdevice(dir),
+            None => !jax_needs_no_toolkit,
+        };
+        if needs_data_dir {
+            builder.set(xla::VARIABLE, xla::with_data_dir(&flags, root));
+        }
+    }
+
+    for name in MAKEFILE_ROOT_VARIABLES {
+        builder.set_unless_valid(name, root);
+    }
+    // CMake would find conda's or the system's nvcc before it looked at PATH.
+    builder.set_unless_set("CUDACXX", root.join("bin/nvcc"));
+    builder.set_unless_valid("CUDA_INCLUDE_DIRS", &root.join("include"));
+    builder.set_unless_valid("NVML_LIB_PATH", &root.join("lib64/stubs/libnvidia-ml.so"));
+
+    builder.prepend("LIBRARY_PATH", vec![root.join(LINK_TIME_LIBRARIES), root.join("lib64/stubs")]);
+    if needs_default_run_path(machine, toolkit) {
+        builder.append("LD_RUN_PATH", root.join("lib64"));
+    }
+
+    // Targets that cannot be built are the compile's to report, and no reason to have no environment.
+    let targets = TargetFacts::gather(machine, &toolkit.capabilities(machine)?)?;
+    if let Ok(fitted) = targets.chosen_for_bazel() {
+        builder.set_unless_set("CUDA_BAZEL_ARCHS", render::bazel(&fitted.targets));
+    }
+    Ok(())
+}
+
+fn jax_has_its_own_ptxas(context: &Context, toolkit: &Toolkit) -> bool {
+    python::active_site_packages(context).iter().any(|(site_packages, _source)| {
+        let wheels = python::nvcc_wheels(site_packages);
+        let has_ptxas = wheels.iter().any(|wheel| *wheel != toolkit.top && wheel.join("bin/ptxas").exists());
+        has_ptxas && site_packages.join("jax").is_dir()
+    })
+}
+
+/// Meson's `dependency('cuda')`, setuptools and a plain `g++ -lcudart` link with no run path, so their programs would
+/// start only inside this environment. GNU ld gives such a link the one in `LD_RUN_PATH`.
+///
+/// It does so for `-static-pie` too, and glibc 2.36 crashes at the start of such a program. So the variable is left
+/// alone where the loader finds the toolkit anyway, and when the user has set it to nothing.
+fn needs_default_run_path(machine: &Machine, toolkit: &Toolkit) -> bool {
+    let is_declined = machine.context.var_os("LD_RUN_PATH").is_some_and(|list| list.is_empty());
+    !is_declined && machine.settings.allows(RUN_PATH_RULE) && !is_known_to_loader(machine, &toolkit.lib)
+}
+
+/// NVIDIA's own packages list their directory in `/etc/ld.so.conf.d`.
+fn is_known_to_loader(machine: &Machine, dir: &Utf8Path) -> bool {
+    if libraries::system_dirs(machine).iter().any(|system_dir| system_dir == dir) {
+        return true;
+    }
+    let Ok(real_dir) = dir.canonicalize_utf8() else { return false };
+    let is_same_dir = |line: &str| Utf8Path::new(line.trim()).canonicalize_utf8().is_ok_and(|real| real == real_dir);
+    let lists = files::children(&machine.settings.system_path("etc/ld.so.conf.d"));
+    lists.iter().any(|list| std::fs::read_to_string(list).is_ok_and(|text| text.lines().any(is_same_dir)))
+}

@@ -1,0 +1,117 @@
+//! The variables by which the dynamic loader finds the toolkits' libraries.
+
+use std::path::{Path, PathBuf};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Options;
+use super::builder::Builder;
+use crate::base::error::{Error, Result};
+use crate::base::{files, text};
+use crate::toolkit::Machine;
+use crate::toolkit::discover::toolkit::Layout;
+use crate::toolkit::discover::{libraries, python};
+use crate::toolkit::probe::generated::{self, DRIVER_LIBRARIES};
+use crate::toolkit::probe::gpu::is_stub_dir;
+use crate::toolkit::root::Contents;
+
+/// The libraries for `--preload`, in the order they must be loaded.
+const PRELOADED: [&str; 3] = ["nvJitLink", "cublasLt", "cublas"];
+
+pub fn add_variables(
+    builder: &mut Builder,
+    machine: &Machine,
+    contents: &Contents,
+    root: &Utf8Path,
+    options: Options,
+) -> Result<()> {
+    let wheel_dirs = wheel_lib_dirs(machine, contents);
+    if options.preload {
+        builder.prepend("LD_PRELOAD", preloaded_libraries(&wheel_dirs)?);
+    }
+
+    let mut dirs = wheel_dirs;
+    if let Some(toolkit) = &contents.toolkit {
+        dirs.extend(toolkit.lib_dirs());
+    }
+    if let Some(cudnn) = &contents.cudnn
+        && !dirs.iter().any(|dir| cudnn.library.starts_with(dir))
+    {
+        // cuDNN's own directory may be a whole conda prefix's `lib`, which would shadow the system's libraries.
+        dirs.push(root.join("lib64"));
+    }
+    if let Some(rocm) = &contents.rocm {
+        dirs.push(files::parent(&rocm.runtime).to_owned());
+    }
+    if options.driver_stubs {
+        dirs.push(driver_stubs_dir(machine, root)?);
+    }
+    let system_dirs = libraries::system_dirs(machine);
+    dirs.retain(|dir| !system_dirs.contains(dir));
+
+    let mut users_dirs = Vec::new();
+    for dir in builder.users_list("LD_LIBRARY_PATH") {
+        if dir.as_os_str().is_empty() {
+            // To the loader an empty entry is the working directory. Spelled out, it survives as the list is edited.
+            users_dirs.push(PathBuf::from("."));
+        } else if !hides_the_driver(&dir) {
+            users_dirs.push(dir);
+        }
+    }
+    builder.prepend_to("LD_LIBRARY_PATH", text::unique(dirs), users_dirs);
+    Ok(())
+}
+
+/// The library directories of NVIDIA's wheels: those installed with the toolkit, then the active environment's.
+fn wheel_lib_dirs(machine: &Machine, contents: &Contents) -> Vec<Utf8PathBuf> {
+    let mut site_packages = Vec::new();
+    if let Some(toolkit) = &contents.toolkit
+        && toolkit.layout == Layout::Wheel
+    {
+        site_packages.push(files::parent(files::parent(&toolkit.top)).to_owned());
+    }
+    site_packages.extend(python::active_site_packages(&machine.context).into_iter().map(|(dir, _source)| dir));
+    text::unique(site_packages.iter().flat_map(|dir| python::wheel_lib_dirs(dir)))
+}
+
+/// A program that opens `libcuda.so` finds a toolkit's stub before the driver, and then sees no GPUs.
+///
+/// NVIDIA's stubs have no versioned names. A directory with one was prepared so that programs start with no driver,
+/// as CI machines do, and a directory of other libraries is not a toolkit's. Both of those stay.
+fn hides_the_driver(dir: &Path) -> bool {
+    let Some(dir) = Utf8Path::from_path(dir).filter(|dir| dir.is_absolute() && is_stub_dir(dir)) else { return false };
+    let libraries = files::children(dir);
+    let has_versioned_name = libraries.iter().any(|library| files::name(library).contains(".so."));
+    !has_versioned_name && (!dir.exists() || dir.join("libcuda.so").exists())
+}
+
+fn preloaded_libraries(wheel_dirs: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
+    let mut found = Vec::new();
+    for name in PRELOADED {
+        let Some(library) = wheel_dirs.iter().find_map(|dir| libraries::versioned(dir, name)) else { continue };
+        if library.as_str().contains(' ') {
+            return Err(Error::unsupported(format!("LD_PRELOAD cannot hold {library}, which has a space in it")));
+        }
+        found.push(library);
+    }
+    if found.is_empty() {
+        let error = Error::not_found("--preload found no nvJitLink or cuBLAS wheel");
+        return Err(error.fix("activate the virtualenv that has them"));
+    }
+    Ok(found)
+}
+
+/// A directory that has the root's stubs under the names that the loader looks for.
+fn driver_stubs_dir(machine: &Machine, root: &Utf8Path) -> Result<Utf8PathBuf> {
+    let mut links = Vec::new();
+    for library in &DRIVER_LIBRARIES {
+        let stub = root.join(format!("lib64/stubs/lib{}.so", library.name));
+        if stub.exists() {
+            links.push((format!("lib{}.so.1", library.name), stub));
+        }
+    }
+    if links.is_empty() {
+        return Err(Error::not_found("--driver-stubs needs a CUDA toolkit").fix("gpushim setup cuda"));
+    }
+    generated::links(machine, &links)
+}

@@ -1,0 +1,233 @@
+//! Settings, from variables and TOML files. Each value knows where it came from.
+
+mod file;
+mod setting;
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+pub use self::file::variables_as_toml;
+pub use self::setting::{Origin, Setting};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::settings::context::{Context, continued_to_original};
+
+pub const FILE_NAME: &str = "gpushim.toml";
+
+/// The TOML keys. Each variable is `GPUSHIM_` and the key in capitals.
+pub const KEYS: &[&str] = &[
+    "nvcc",
+    "hipcc",
+    "host",
+    "arch",
+    "hip_arch",
+    "force_arch",
+    "nvcc_prepend_flags",
+    "nvcc_append_flags",
+    "hipcc_prepend_flags",
+    "hipcc_append_flags",
+    "launcher",
+    "threads",
+    "reproducible",
+    "strict",
+    "disable",
+    "log",
+    "cache_dir",
+    "system_root",
+];
+
+/// Settings by key, before they are interpreted.
+type Values = BTreeMap<&'static str, Setting>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Log {
+    Quiet,
+    #[default]
+    Notice,
+    Debug,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    pub nvcc: Option<Setting>,
+    pub hipcc: Option<Setting>,
+    pub host: Option<Setting>,
+    pub arch: Option<Setting>,
+    pub hip_arch: Option<Setting>,
+    pub force_arch: Option<Setting>,
+    /// Flags to put before and after the arguments.
+    pub nvcc_flags: [Option<Setting>; 2],
+    pub hipcc_flags: [Option<Setting>; 2],
+    pub launcher: Option<Setting>,
+    /// `None` lets the machine's load decide.
+    pub threads: Option<usize>,
+    pub reproducible: bool,
+    pub strict: bool,
+    pub disable: Option<Setting>,
+    disabled: Vec<String>,
+    pub log: Log,
+    pub cache_dir: Option<Utf8PathBuf>,
+    system_root: Option<Utf8PathBuf>,
+}
+
+impl Settings {
+    pub fn load(context: &Context) -> Result<Self> {
+        let values = layered_values(context)?;
+        let get = |key| values.get(key).cloned();
+        let program = |key| get(key).map(|setting| setting.with_program_resolved(context));
+        let directory = |key| values.get(key).and_then(|setting| setting.directory(context));
+        let switch = |key| values.get(key).map_or(Ok(false), Setting::switch);
+
+        let launcher = match values.get("launcher") {
+            Some(setting) if setting.value.eq_ignore_ascii_case("none") => None,
+            _ => program("launcher"),
+        };
+        let threads = match values.get("threads") {
+            Some(setting) => setting.thread_count()?,
+            None => None,
+        };
+        let log = match values.get("log") {
+            Some(setting) => {
+                setting.one_of(&[("quiet", Log::Quiet), ("notice", Log::Notice), ("debug", Log::Debug)])?
+            }
+            None => Log::default(),
+        };
+        Ok(Self {
+            nvcc: program("nvcc"),
+            hipcc: program("hipcc"),
+            host: program("host"),
+            arch: get("arch"),
+            hip_arch: get("hip_arch"),
+            force_arch: get("force_arch"),
+            nvcc_flags: ["nvcc_prepend_flags", "nvcc_append_flags"].map(get),
+            hipcc_flags: ["hipcc_prepend_flags", "hipcc_append_flags"].map(get),
+            launcher,
+            threads,
+            reproducible: switch("reproducible")?,
+            strict: switch("strict")?,
+            disable: get("disable"),
+            disabled: values.get("disable").map(|setting| rule_names(&setting.value)).unwrap_or_default(),
+            log,
+            cache_dir: directory("cache_dir"),
+            system_root: directory("system_root"),
+        })
+    }
+
+    pub fn disabled_rules(&self) -> &[String] {
+        &self.disabled
+    }
+
+    pub fn allows(&self, rule: &str) -> bool {
+        !self.disabled.iter().any(|name| name == rule || name == "all")
+    }
+
+    /// A standard location such as `usr/local/cuda`.
+    pub fn system_path(&self, relative: &str) -> Utf8PathBuf {
+        self.system_root.as_deref().unwrap_or(Utf8Path::new("/")).join(relative)
+    }
+}
+
+/// The variable for a TOML key.
+pub fn variable(key: &str) -> String {
+    format!("GPUSHIM_{}", key.to_uppercase())
+}
+
+fn rule_names(list: &str) -> Vec<String> {
+    let names = list.split(|c: char| c.is_whitespace() || ",;:".contains(c)).filter(|name| !name.is_empty());
+    names.map(|name| name.to_lowercase().replace('_', "-")).collect()
+}
+
+/// Each key's value from the strongest layer that has it. The layers are read weakest first.
+fn layered_values(context: &Context) -> Result<Values> {
+    let mut values = Values::new();
+
+    let users_file = context.config_home().map(|dir| dir.join(FILE_NAME));
+    let shims = continued_to_original(context.shims.clone());
+    let files_beside_shims = text::unique(shims.iter().rev().map(|shim| shim.with_file_name(FILE_NAME)));
+    for path in users_file.iter().chain(&files_beside_shims) {
+        if path.exists() {
+            let is_users_default = Some(path) == users_file.as_ref();
+            values.extend(file::read(path, is_users_default)?);
+        }
+    }
+
+    if let Some(path) = context.path_var("GPUSHIM_CONFIG") {
+        values.extend(file::read(&path, false).map_err(|error| error.within("GPUSHIM_CONFIG"))?);
+    }
+
+    for key in KEYS {
+        let name = variable(key);
+        if context.var_os(&name).is_some_and(|value| value.to_str().is_none()) {
+            return Err(Error::invalid_input(format!("{name} is not valid UTF-8")));
+        }
+        if let Some(setting) = Setting::from_variable(context, &name) {
+            values.insert(key, setting);
+        }
+    }
+    Ok(values)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::file::SIZE_LIMIT;
+    use super::*;
+
+    fn load(file: &str, vars: &[(&str, &str)]) -> Result<Settings> {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("settings.toml");
+        std::fs::write(&path, file).unwrap();
+        Settings::load(&Context::with_vars(&[vars, &[("GPUSHIM_CONFIG", path.to_str().unwrap())]].concat()))
+    }
+
+    #[test]
+    fn a_variable_beats_a_file_key_by_key() {
+        let settings = load("arch = '80'\nstrict = true", &[("GPUSHIM_ARCH", "90"), ("GPUSHIM_STRICT", " ")]).unwrap();
+        assert_eq!(
+            settings.arch.unwrap(),
+            Setting { value: "90".into(), origin: Origin::Variable("GPUSHIM_ARCH".into()) }
+        );
+        assert!(settings.strict);
+    }
+
+    #[test]
+    fn files_are_read_as_people_type_them() {
+        let typed = "\u{feff}\r\n# mine\r\nForce-Arch = [8.6, 9.0]\r\n\r\n\
+                     GPUSHIM_LOG = 'Quiet'\r\ndisable = 'Link_Order; nvtx'\r\n";
+        let settings = load(typed, &[]).unwrap();
+        assert_eq!(settings.force_arch.as_ref().unwrap().value, "8.6 9.0");
+        assert_eq!(settings.log, Log::Quiet);
+        assert!(!settings.allows("link-order") && !settings.allows("nvtx") && settings.allows("dialect"));
+    }
+
+    #[test]
+    fn flags_are_split_as_a_shell_would_or_refused() {
+        let words = |value: &str| {
+            load(&format!("nvcc_append_flags = {value}"), &[]).unwrap().nvcc_flags[1].as_ref().unwrap().words()
+        };
+        assert_eq!(words("\"'-DA=a b' -g\"").unwrap(), words("['-DA=a b', '-g']").unwrap());
+        assert!(words("'-DA=1\u{a0}-g'").unwrap_err().cause.contains("no-break space"));
+    }
+
+    #[test]
+    fn paths_start_at_the_file_or_the_home_directory() {
+        let settings = load("nvcc = 'cuda/bin/nvcc'\nhost = '~/g++'", &[("HOME", "/home/u")]).unwrap();
+        assert!(settings.nvcc.unwrap().value.starts_with('/'));
+        assert_eq!(settings.host.unwrap().value, "/home/u/g++");
+    }
+
+    #[test]
+    fn mistakes_name_their_place() {
+        for (file, said) in [
+            ("arch = sm_80", "line 1"),
+            ("arhc = '80'", "`arhc` is not a setting"),
+            ("arch = '80'\nARCH = '90'", "set twice"),
+            ("strict = 'maybe'", "`strict` in "),
+            ("[arch]\nx = 1", "a table is not a value"),
+            (&"#".repeat(SIZE_LIMIT + 1), "larger than 1 MiB"),
+        ] {
+            let cause = load(file, &[]).unwrap_err().cause;
+            assert!(cause.contains(said) && cause.contains("settings.toml"), "{cause}");
+        }
+    }
+}

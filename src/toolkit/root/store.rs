@@ -1,0 +1,109 @@
+//! The roots that `run`, `env` and the CMake toolchain file use.
+//!
+//! Their paths end up in build directories and in the run paths of programs. So they are kept with the user's data and
+//! not in the cache, their names do not depend on the gpushim that made them, and they are updated in place.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use rustix::process::geteuid;
+
+use super::Contents;
+use super::directory::{Obsolete, RootDir};
+use super::tree::Tree;
+use crate::base::error::{Error, ErrorContext, Result};
+use crate::base::{digest, files, report, text};
+use crate::settings::config::{self, Log};
+use crate::settings::context::Context;
+use crate::toolkit::Machine;
+
+/// The root for these contents, made or brought up to date.
+pub fn cached(machine: &Machine, contents: &Contents) -> Result<Utf8PathBuf> {
+    let link_with_settings = link_with_settings(&machine.context);
+    let name = root_name(contents, link_with_settings);
+    let tree = Tree::for_root(machine, contents, link_with_settings.unwrap_or(&machine.context.executable));
+
+    let mut failures = Vec::new();
+    for store in stores(machine) {
+        match prepare_store(&store).and_then(|store| update(machine, &store.join(&name), &tree)) {
+            Ok(root) => return Ok(root),
+            Err(error) => failures.push(error),
+        }
+    }
+    let cause = format!("there is no place for a toolkit root:{}", text::itemized(failures));
+    Err(Error::not_found(cause).fix("set XDG_DATA_HOME to a directory of your own with no spaces in its path"))
+}
+
+/// The first link on the way to this gpushim that has a settings file beside it, as in an installed root.
+/// The new root's shims lead through that link, and so read the same settings files as this process did.
+fn link_with_settings(context: &Context) -> Option<&Utf8Path> {
+    let has_settings = |path: &Utf8Path| path.with_file_name(config::FILE_NAME).exists();
+    let mut links = context.shims.iter().map(Utf8PathBuf::as_path);
+    links.find(|path| (path.is_symlink() || *path == context.executable) && has_settings(path))
+}
+
+/// Only locations go into the name, so a toolkit that gains a library or is upgraded in place keeps its root.
+fn root_name(contents: &Contents, link_with_settings: Option<&Utf8Path>) -> String {
+    let cuda = contents.toolkit.as_ref().map(|toolkit| (&toolkit.compiler, &toolkit.top));
+    let cudnn = contents.cudnn.as_ref().map(|cudnn| &cudnn.include);
+    let rocm = contents.rocm.as_ref().map(|rocm| (rocm.compiler(), &rocm.clang));
+    digest::of(&(cuda, cudnn, rocm, link_with_settings.map(files::parent)))
+}
+
+/// The directories that may hold roots, the most durable first.
+fn stores(machine: &Machine) -> Vec<Utf8PathBuf> {
+    let context = &machine.context;
+    let mut stores = Vec::new();
+    for data_dir in [context.data_home(), context.default_data_home()].into_iter().flatten() {
+        stores.push(data_dir.join("roots"));
+    }
+    let temporary_dirs =
+        [Some(machine.settings.system_path("var/tmp")), context.path_var("TMPDIR"), Some("/tmp".into())];
+    for dir in temporary_dirs.into_iter().flatten().filter(|dir| dir.is_dir()) {
+        stores.push(dir.join(format!("gpushim-roots-{}", geteuid().as_raw())));
+    }
+    text::unique(stores)
+}
+
+/// Creates the directory if need be, and returns its real path if roots can be kept there.
+fn prepare_store(store: &Utf8Path) -> Result<Utf8PathBuf> {
+    require_plain(store)?;
+    DirBuilder::new().recursive(true).mode(0o755).create(store).context(format_args!("create {store}"))?;
+    let real = store.canonicalize_utf8().context(format_args!("resolve {store}"))?;
+    require_plain(&real)?;
+
+    // Builds run the programs in a root, so whoever can write there can run code as this user.
+    let user = geteuid().as_raw();
+    let directory = fs_err::metadata(&real)?;
+    let is_writable_by_others = directory.mode() & 0o022 != 0;
+    if fs_err::symlink_metadata(store)?.uid() != user || directory.uid() != user || is_writable_by_others {
+        return Err(Error::refused(format!("another user owns {store} or can write to it")));
+    }
+    Ok(real)
+}
+
+/// Makefiles write `$(CUDA_HOME)/bin/nvcc` with no quotes, so a root's path must mean nothing to make or to a shell.
+fn require_plain(path: &Utf8Path) -> Result<()> {
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-+@".contains(c);
+    match path.as_str().chars().find(|c| !is_plain(*c)) {
+        Some(c) => Err(Error::unsupported(format!("{path} has {c:?} in it, which Makefiles do not quote"))),
+        None => Ok(()),
+    }
+}
+
+fn update(machine: &Machine, root: &Utf8Path, tree: &Tree) -> Result<Utf8PathBuf> {
+    // Another build may be using an entry that this process would not make, such as a stub that needs a C compiler.
+    let obsolete = Obsolete::RemoveIfDangling;
+    if RootDir::open(machine, root).is_ok_and(|dir| dir.is_current(tree, obsolete)) {
+        return Ok(root.to_owned());
+    }
+
+    let _lock = files::lock(&root.with_extension("lock")).context(format_args!("lock {root}"))?;
+    let edited = RootDir::open(machine, root)?.update(tree, obsolete)?;
+    if !edited.is_empty() && machine.settings.log != Log::Quiet {
+        let list = text::join(edited.iter().take(10), ", ");
+        report::notice(format_args!("{root} has changes of yours, which stay until you delete them: {list}"));
+    }
+    Ok(root.to_owned())
+}
