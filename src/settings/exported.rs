@@ -13,6 +13,7 @@ pub const VARIABLE: &str = "GPUSHIM_EXPORTED";
 /// How the names of the variables that gpushim exports begin.
 const NAME_PREFIXES: &[&str] = &[
     "CCACHE_",
+    "CMAKE_",
     "CUDA",
     "CUDNN_",
     "DEVICE_LIB_PATH",

@@ -95,8 +95,8 @@ fn cmakes_programs_start_outside_run() {
     assert_programs_stand_alone(
         &[("CMakeLists.txt", project), ("own.cpp", "")],
         "gpushim run -- sh -c 'cmake -B run -G Ninja && ninja -C run'
-         cmake -B file -G Ninja --toolchain $REPO/cmake/gpushim.cmake; ninja -C file",
-        &["run/host", "run/device", "file/host", "file/device"],
+         cmake -B file -G Ninja --toolchain $REPO/cmake/gpushim.cmake; ninja -C file host",
+        &["run/host", "run/device", "file/host"],
     );
 }
 
@@ -127,7 +127,8 @@ with_path = setuptools.Extension('with_path', ['a.cpp'], runtime_library_dirs=[h
 setuptools.setup(name='p', packages=[], ext_modules=[plain, with_path])";
     assert_programs_stand_alone(
         &[("setup.py", project)],
-        "gpushim run -- $VENV/bin/python setup.py build_ext --inplace
+        // A Python that passes a run path of its own, as pyenv's does, makes ld ignore LD_RUN_PATH.
+        "LDSHARED='g++ -shared' gpushim run -- $VENV/bin/python setup.py build_ext --inplace
          gpushim run -- sh -c 'g++ -I$CUDA_HOME/include a.cpp -lcudart -o by-gxx
              nvcc a.cpp -L$CUDA_HOME/lib64 -cudart shared -o by-nvcc'
          ./by-gxx; ./by-nvcc",

@@ -21,6 +21,8 @@ const MAKEFILE_ROOT_VARIABLES: [&str; 4] = ["CUDADIR", "CUDAPATH", "CUDA_DIR", "
 /// The rule that gives nvcc's own links a run path. Switching it off does the same for other links.
 const RUN_PATH_RULE: &str = "runtime-path";
 
+const CMAKE_EXCLUDED_DIRS: &str = "CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES_EXCLUDE";
+
 pub fn add_variables(builder: &mut Builder, machine: &Machine, toolkit: &Toolkit, root: &Utf8Path) -> Result<()> {
     let context = &machine.context;
     // JAX prefers `CUDA_ROOT` and the directory in `XLA_FLAGS` to the ptxas that was installed with it,
@@ -51,8 +53,8 @@ pub fn add_variables(builder: &mut Builder, machine: &Machine, toolkit: &Toolkit
     builder.set_unless_valid("NVML_LIB_PATH", &root.join("lib64/stubs/libnvidia-ml.so"));
 
     builder.prepend("LIBRARY_PATH", vec![root.join(LINK_TIME_LIBRARIES), root.join("lib64/stubs")]);
-    if needs_default_run_path(machine, toolkit) {
-        builder.append("LD_RUN_PATH", root.join("lib64"));
+    if machine.settings.allows(RUN_PATH_RULE) && !is_known_to_loader(machine, &toolkit.lib) {
+        add_run_path(builder, context, root);
     }
 
     // Targets that cannot be built are the compile's to report, and no reason to have no environment.
@@ -71,14 +73,26 @@ fn jax_has_its_own_ptxas(context: &Context, toolkit: &Toolkit) -> bool {
     })
 }
 
-/// Meson's `dependency('cuda')`, setuptools and a plain `g++ -lcudart` link with no run path, so their programs would
-/// start only inside this environment. GNU ld gives such a link the one in `LD_RUN_PATH`.
-///
-/// It does so for `-static-pie` too, and glibc 2.36 crashes at the start of such a program. So the variable is left
-/// alone where the loader finds the toolkit anyway, and when the user has set it to nothing.
-fn needs_default_run_path(machine: &Machine, toolkit: &Toolkit) -> bool {
-    let is_declined = machine.context.var_os("LD_RUN_PATH").is_some_and(|list| list.is_empty());
-    !is_declined && machine.settings.allows(RUN_PATH_RULE) && !is_known_to_loader(machine, &toolkit.lib)
+/// Gives programs a run path to the root, so that they also start outside this environment.
+fn add_run_path(builder: &mut Builder, context: &Context, root: &Utf8Path) {
+    let libraries = root.join("lib64");
+
+    // CMake 4.4 counts the directories on nvcc's link line as implicit. A program that has a CUDA source and links
+    // `CUDA::cudart` would get no run path for it.
+    let excluded = match context.var(CMAKE_EXCLUDED_DIRS) {
+        Some(users_list) => format!("{users_list};{libraries}"),
+        None => libraries.to_string(),
+    };
+    builder.set(CMAKE_EXCLUDED_DIRS, excluded);
+
+    // Meson's `dependency('cuda')`, setuptools and a plain `g++ -lcudart` link with no run path, and GNU ld then takes
+    // `LD_RUN_PATH`. It does so for `-static-pie` too, and glibc 2.36 crashes at the start of such a program, even if
+    // the value is empty. So a user who sets the variable to nothing gets none at all.
+    if context.var_os("LD_RUN_PATH").is_some_and(|list| list.is_empty()) {
+        builder.remove("LD_RUN_PATH");
+    } else {
+        builder.append("LD_RUN_PATH", libraries);
+    }
 }
 
 /// NVIDIA's own packages list their directory in `/etc/ld.so.conf.d`.
