@@ -1,11 +1,21 @@
 //! The probe cache, under the faults that it will meet.
 
+mod failures;
+
+use crate::host::make_default;
 use crate::support::*;
 
 /// A cold machine whose nvcc notes each trial compile.
 fn counting() -> Lab {
     let lab = Lab::with("cu132").cold();
-    lab.script("nvcc", "case $* in *trial.cu*) echo $$ >>$HOME/trials; [ -z \"$STALL\" ] || exec sleep 600;; esac; exec $CUDA/bin/nvcc \"$@\"");
+    lab.script(
+        "nvcc",
+        r#"case $* in *trial.cu*)
+            echo $$ >>$HOME/trials
+            [ -z "$STALL" ] || exec sleep 600 ;;
+        esac
+        exec $CUDA/bin/nvcc "$@""#,
+    );
     lab
 }
 
@@ -64,7 +74,12 @@ fn a_toolkit_upgraded_in_place_is_asked_again() {
     let lab = Lab::bare().var("GPUSHIM_NVCC", "cuda").var("GPUSHIM_ARCH", "all-major");
     let oldest = |name| {
         let top = toolkit(name);
-        lab.prints(&format!("mkdir -p cuda/bin; ln -sf {top}/bin/nvcc{{,.profile}} cuda/bin; ln -sfn {top}/{{nvvm,targets}} cuda; gpushim arch --format cmake | cut -c-2"))
+        lab.prints(&format!(
+            "mkdir -p cuda/bin
+            ln -sf {top}/bin/nvcc{{,.profile}} cuda/bin
+            ln -sfn {top}/{{nvvm,targets}} cuda
+            gpushim arch --format cmake | cut -c-2"
+        ))
     };
     assert_eq!([oldest("cu124"), oldest("cu132")], ["50", "75"]);
 }
@@ -72,10 +87,10 @@ fn a_toolkit_upgraded_in_place_is_asked_again() {
 #[test]
 fn a_host_compiler_upgraded_in_place_is_tried_again() {
     let lab = Lab::with("cu129");
-    lab.script("g++", "exec /usr/bin/g++ \"$@\"");
+    make_default(&lab, "/usr/bin/g++");
     let own = format!("-ccbin {}/bin/g++", lab.home());
     assert_has(&lab.prints(PLAN), &[&own]);
-    lab.script("g++", &format!("exec {} \"$@\"", gcc15()));
+    make_default(&lab, &gcc15());
     assert!(!lab.prints(PLAN).contains(&own));
 }
 
@@ -84,15 +99,34 @@ fn a_signal_in_a_probe_ends_gpushim_as_it_would_nvcc_and_leaves_nothing() {
     for (signal, status) in [("INT", "130"), ("TERM", "143"), ("KILL", "137")] {
         let lab = counting();
         let stop = format!(
-            "STALL=1 env --default-signal nvcc -c kernel.cu & until [ -s trials ]; do sleep 0.05; done; kill -{signal} $!; wait $! || echo $?"
+            "STALL=1 env --default-signal nvcc -c kernel.cu &
+            until [ -s trials ]; do sleep 0.05; done
+            kill -{signal} $!
+            wait $! || echo $?"
         );
         assert_eq!(lab.prints(&stop), status);
-        // Nothing can clean up after SIGKILL but the next call.
-        lab.ok(&if signal == "KILL" {
-            format!("kill $(cat trials); {PLAN}")
+        if signal == "KILL" {
+            // Only the next call can clean up after SIGKILL.
+            lab.ok(&format!("kill $(cat trials); {PLAN}"));
         } else {
-            "test ! -e /proc/$(cat trials)".into()
-        });
+            lab.ok("test ! -e /proc/$(cat trials)");
+        }
         assert_eq!(lab.prints("find tmp .cache/gpushim -mindepth 1 ! -name '*.json' ! -name '*.lock'"), "", "{signal}");
     }
+}
+
+#[test]
+fn the_users_own_files_in_the_cache_directory_stay() {
+    let lab = Lab::with("wheel13").var("GPUSHIM_CACHE_DIR", "shared");
+    let own_files = ["notes.json", "links/notes", "root/notes", "trial.tmp/notes"];
+    for name in own_files {
+        lab.write(&format!("shared/{name}"), "mine");
+    }
+    // This link needs a generated directory, which has libcurand.so.10 under the name that the linker looks for.
+    let link = "gpushim explain nvcc main.cpp -lcurand";
+    lab.ok(&format!("chmod 755 shared; {link}; for tree in shared/links-*/; do echo added >$tree/notes; done; {link}"));
+    for name in own_files {
+        assert_eq!(lab.prints(&format!("cat shared/{name}")), "mine");
+    }
+    assert_eq!(lab.prints("cat shared/links-*.changed-1/notes | sort -u"), "added");
 }

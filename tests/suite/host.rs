@@ -1,13 +1,24 @@
 //! Choosing and repairing the host compiler.
 
+mod default;
+mod wrappers;
+
 use crate::support::*;
 
+/// Makes `gxx`, and the `gcc` beside it, the machine's default compiler.
+pub fn make_default(lab: &Lab, gxx: &str) {
+    lab.script("g++", &format!("exec {gxx} \"$@\""));
+    lab.script("gcc", &format!("exec {} \"$@\"", gxx.replace("g++", "gcc")));
+}
+
+/// The compiler that the built program names, and the number of notices.
 fn built_by(lab: &Lab, command: &str) -> (String, usize) {
     let output = lab.ok(&format!("{command} -arch=sm_80 program.cu -o app; ./app"));
     assert!(!output.err.contains("redefinition"), "{}", output.err);
     (output.out.split(',').next().unwrap().into(), output.notices().len())
 }
 
+/// The only `-ccbin` in the plan.
 fn chosen(lab: &Lab, variables: &str, arguments: &str) -> String {
     let plan = lab.json(&format!("{variables} gpushim explain --json nvcc {arguments} -c kernel.cu"));
     let words: Vec<_> = plan["arguments"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
@@ -41,7 +52,7 @@ fn a_default_that_is_too_new_is_replaced_in_silence_and_a_named_one_aloud() {
     let lab = Lab::with("cu129");
     // Conda's GCC 14 shares GCC 15's target and C library, which the system's does not.
     assert_eq!(built_by(&lab, &format!("nvcc -ccbin {}", gcc15())), ("gcc 14".into(), 1));
-    lab.script("g++", &format!("exec {} \"$@\"", gcc15()));
+    make_default(&lab, &gcc15());
     assert_eq!(built_by(&lab, "nvcc"), ("gcc 14".into(), 0));
     assert_has(&lab.ok("nvcc -ccbin g++-4.9 -c main.cpp").err, &["in place of g++-4.9", "not found"]);
 }
@@ -90,7 +101,9 @@ fn a_cross_compiler_is_never_replaced_by_a_native_one() {
 #[test]
 fn no_usable_compiler_names_each_and_the_fix() {
     let lab = Lab::with("wheel13").isolated();
-    lab.script("g++", "echo 'cc1plus is missing' >&2; exit 1");
+    for name in ["gcc", "g++"] {
+        lab.script(name, "echo 'cc1plus is missing' >&2; exit 1");
+    }
     lab.write("system/etc/os-release", "ID=fedora\n");
     lab.fails(
         "rm usr-bin/*++; nvcc -c kernel.cu",

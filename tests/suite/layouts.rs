@@ -6,12 +6,18 @@ use crate::support::*;
 fn arrange(lab: &Lab, top: &str, include: &str, lib: &str) {
     let wheel = toolkit("wheel13");
     lab.ok(&format!(
-        "mkdir -p {top}/bin {include} {lib}; ln -s {wheel}/bin/* {top}/bin/; ln -s {wheel}/nvvm {top}/
-        ln -s {wheel}/include/* {include}/; ln -s {wheel}/lib/libcuda* {lib}/; rm {include}/curand* {top}/bin/nvcc.profile
-        sed 's#$(TOP)/include#'$PWD/{include}#';s#$(TOP)/lib#'$PWD/{lib}#g {wheel}/bin/nvcc.profile >{top}/bin/nvcc.profile"
+        "mkdir -p {top}/bin {include} {lib}
+        ln -s {wheel}/bin/* {top}/bin/
+        ln -s {wheel}/nvvm {top}/
+        ln -s {wheel}/include/* {include}/
+        ln -s {wheel}/lib/libcuda* {lib}/
+        rm {include}/curand* {top}/bin/nvcc.profile
+        sed -e 's#$(TOP)/include#'$PWD/{include}# -e 's#$(TOP)/lib#'$PWD/{lib}#g \\
+            {wheel}/bin/nvcc.profile >{top}/bin/nvcc.profile"
     ));
 }
 
+/// The real compiler that the shim would run, with `~` for the home directory.
 fn program(lab: &Lab, variables: &str) -> String {
     lab.json(&format!("{variables} gpushim explain --json nvcc --version"))["program"]
         .as_str()
@@ -71,10 +77,60 @@ fn the_hpc_sdk_keeps_its_math_libraries_apart() {
     let (sdk, wheel) = ("system/opt/nvidia/hpc_sdk/Linux_x86_64/26.1", toolkit("wheel13"));
     arrange(&lab, &format!("{sdk}/cuda/13.5"), &format!("{sdk}/cuda/13.5/include"), &format!("{sdk}/cuda/13.5/lib64"));
     lab.ok(&format!(
-        "mkdir -p {sdk}/compilers/bin {sdk}/math_libs/13.5/{{include,lib64}}; cp /bin/false {sdk}/compilers/bin/nvcc
-        cd {sdk}/math_libs/13.5; ln -s {wheel}/include/curand* include/; ln -s {wheel}/lib/libcurand.so.10 lib64/libcurand.so"
+        "mkdir -p {sdk}/compilers/bin {sdk}/math_libs/13.5/{{include,lib64}}
+        cp /bin/false {sdk}/compilers/bin/nvcc
+        cd {sdk}/math_libs/13.5
+        ln -s {wheel}/include/curand* include/
+        ln -s {wheel}/lib/libcurand.so.10 lib64/libcurand.so"
     ));
     assert_eq!(program(&lab, &format!("PATH=$PATH:$HOME/{sdk}/compilers/bin")), format!("~/{sdk}/cuda/13.5/bin/nvcc"));
     lab.write("a.cpp", "#include <curand.h>\nint main() { int version; return curandGetVersion(&version); }");
     assert_has(&lab.prints("nvcc a.cpp -lcurand -o app; readelf -d app"), &["libcurand.so.10"]);
+}
+
+/// Debian 13 in small: CUDA 12 in a directory that the host compiler searches by itself, as it does `/usr/include`,
+/// beside a C library that declares `sinpi`.
+fn debian_13() -> Lab {
+    let lab = Lab::bare().isolated();
+    let cuda = toolkit("cu124");
+    lab.ok(&format!(
+        r#"usr=$HOME/system/usr
+        top=$usr/lib/nvidia-cuda-toolkit lib=$usr/lib/x86_64-linux-gnu
+        mkdir -p $top/bin $usr/include $lib
+        ln -s {cuda}/bin/{{nvcc,crt,cudafe++,fatbinary,nvlink,ptxas}} {cuda}/nvvm/bin/cicc $top/bin/
+        ln -s {cuda}/nvvm/libdevice $top/
+        cp -rL {cuda}/targets/x86_64-linux/include/{{crt,*.h*}} $usr/include/
+        ln -s {cuda}/targets/x86_64-linux/lib/libcuda* $lib/
+        touch $lib/{{libnvfatbin.so,libcufilt.a,libnvblas.so,libnvperf_host.so,libz.so}}
+        echo "NVVMIR_LIBRARY_DIR = $top/libdevice" >$top/bin/nvcc.profile
+        echo "PATH += $top/bin:" >>$top/bin/nvcc.profile
+        echo "LIBRARIES =+ -L$lib" >>$top/bin/nvcc.profile"#
+    ));
+    let system_dirs = "-idirafter $HOME/system/usr/include -isystem $HOME/newer-libc";
+    for name in ["gcc", "g++", "clang++-16"] {
+        lab.script(name, &format!("exec /usr/bin/{name} {system_dirs} \"$@\""));
+    }
+    lab
+}
+
+#[test]
+fn headers_in_a_system_directory_stay_system_headers_in_a_root() {
+    let lab = debian_13();
+    lab.ok("system/usr/lib/nvidia-cuda-toolkit/bin/nvcc -Isystem/usr/include -c kernel.cu");
+    // `-v`, which CMake passes, makes nvcc read the root's profile.
+    for flags in ["-v", "-I$CUDA_HOME/include", "-Xcompiler -I$CUDA_HOME/targets/x86_64-linux/include"] {
+        lab.ok(&format!("gpushim run -- sh -c 'nvcc {flags} -c kernel.cu'"));
+    }
+    let libraries = lab.prints("gpushim run -- sh -c 'ls $CUDA_HOME/lib64'");
+    assert_has(&libraries, &["libnvfatbin.so", "libcufilt.a", "libnvblas.so", "libnvperf_host.so"]);
+    assert!(!libraries.contains("libz.so"));
+}
+
+#[test]
+fn clang_finds_the_clash_in_system_headers_too_and_gets_mended_ones_debian() {
+    let lab = debian_13();
+    let bare = "system/usr/lib/nvidia-cuda-toolkit/bin/nvcc -ccbin clang++-16 -c kernel.cu";
+    lab.fails(bare, &["exception specification in declaration does not match"]);
+    let output = lab.ok("gpushim run -- sh -c 'nvcc -ccbin clang++-16 -arch=sm_80 -I$CUDA_HOME/include -c kernel.cu'");
+    assert_eq!(output.err, "");
 }

@@ -1,51 +1,101 @@
 //! The search for a CUDA toolkit.
 
-use camino::Utf8PathBuf;
+use std::env::consts::ARCH;
+
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::installed::Product;
 use super::toolkit::{Toolkit, hpc_toolkits};
-use super::{Candidate, first_found, installed, lazily, programs, python, root_record};
+use super::{Candidate, first_found, installed, programs, python, root_record};
 use crate::base::error::{Error, Result};
-use crate::base::files;
-use crate::base::text::itemized;
 use crate::base::version::Version;
+use crate::base::{files, text};
 use crate::settings::config::Setting;
 use crate::toolkit::Machine;
 
 pub const ROOT_VARIABLES: [&str; 3] = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT"];
 
-/// Where an nvcc may be, in the order of preference, with what leads there.
-fn places(machine: &Machine) -> impl Iterator<Item = (Utf8PathBuf, &'static str)> {
-    let (context, settings) = (&machine.context, &machine.settings);
-    let under = |source: &'static str| move |top: Utf8PathBuf| (top.join("bin/nvcc"), source);
-    let is_there = |(nvcc, _): &(Utf8PathBuf, _)| nvcc.symlink_metadata().is_ok();
-    let standard = move || {
-        let fixed = ["usr/local/cuda", "opt/cuda"].map(|dir| settings.system_path(dir));
-        let versioned = files::versioned_children(&settings.system_path("usr/local"), "cuda-");
-        fixed.into_iter().chain(versioned).chain([settings.system_path("usr/lib/nvidia-cuda-toolkit")])
-    };
-    let hpc = move || {
-        let sdk = settings.system_path(&format!("opt/nvidia/hpc_sdk/Linux_{}", std::env::consts::ARCH));
-        // Releases are named 25.3, beside links named by year.
-        let releases =
-            files::versioned_children(&sdk, "").into_iter().filter(|release| files::name(release).contains('.'));
-        context.path_var("NVHPC_ROOT").into_iter().chain(releases).flat_map(|release| hpc_toolkits(&release))
-    };
-    let wheels = move |(site, source): (Utf8PathBuf, _)| python::nvcc_wheels(&site).into_iter().map(under(source));
-    (ROOT_VARIABLES.into_iter().filter_map(move |name| context.path_var(name).map(under(name))))
-        .chain(lazily(|| programs::on_path(context, "nvcc")).map(|nvcc| (nvcc, "PATH")))
-        .chain(lazily(|| context.path_var("CONDA_PREFIX")).map(under("CONDA_PREFIX")).filter(is_there))
-        .chain(lazily(|| python::active_site_packages(context)).flat_map(wheels))
-        .chain(
-            lazily(|| installed::all(context, Product::Cuda)).map(|install| install.top()).map(under("gpushim setup")),
-        )
-        .chain(lazily(standard).map(under("standard location")).filter(is_there))
-        .chain(lazily(hpc).map(under("HPC SDK")))
+/// Where an nvcc may be.
+struct Place {
+    nvcc: Utf8PathBuf,
+    /// What leads there.
+    source: &'static str,
 }
 
-/// Every candidate but the setting's, each examined only when reached.
+impl Place {
+    fn under(top: &Utf8Path, source: &'static str) -> Self {
+        Self { nvcc: top.join("bin/nvcc"), source }
+    }
+
+    /// A broken link counts, so that the user hears why it was passed over.
+    fn is_occupied(&self) -> bool {
+        self.nvcc.symlink_metadata().is_ok()
+    }
+}
+
+/// Every candidate but the setting's, in order of preference. Each is looked for and examined only when reached.
 pub fn candidates(machine: &Machine) -> impl Iterator<Item = Candidate<Toolkit>> {
-    places(machine).map(|(path, source)| Candidate { found: Toolkit::of(machine, &path), path, source: source.into() })
+    let later_searches = [in_conda_prefix, in_wheels, installed_by_setup, in_standard_locations, in_hpc_sdk];
+    let on_path = programs::on_path(&machine.context, "nvcc").map(|nvcc| Place { nvcc, source: "PATH" });
+    let later = later_searches.into_iter().flat_map(|search| search(machine));
+    let places = named_by_variables(machine).into_iter().chain(on_path).chain(later);
+    places.map(|place| Candidate {
+        found: Toolkit::of(machine, &place.nvcc),
+        path: place.nvcc,
+        source: place.source.into(),
+    })
+}
+
+fn named_by_variables(machine: &Machine) -> Vec<Place> {
+    let mut places = Vec::new();
+    for variable in ROOT_VARIABLES {
+        if let Some(top) = machine.context.path_var(variable) {
+            places.push(Place::under(&top, variable));
+        }
+    }
+    places
+}
+
+fn in_conda_prefix(machine: &Machine) -> Vec<Place> {
+    let Some(prefix) = machine.context.path_var("CONDA_PREFIX") else { return Vec::new() };
+    let place = Place::under(&prefix, "CONDA_PREFIX");
+    if place.is_occupied() { vec![place] } else { Vec::new() }
+}
+
+fn in_wheels(machine: &Machine) -> Vec<Place> {
+    let mut places = Vec::new();
+    for (site_packages, variable) in python::active_site_packages(&machine.context) {
+        for top in python::nvcc_wheels(&site_packages) {
+            places.push(Place::under(&top, variable));
+        }
+    }
+    places
+}
+
+fn installed_by_setup(machine: &Machine) -> Vec<Place> {
+    let installs = installed::all(&machine.context, Product::Cuda);
+    installs.iter().map(|install| Place::under(&install.top(), "gpushim setup")).collect()
+}
+
+fn in_standard_locations(machine: &Machine) -> Vec<Place> {
+    let settings = &machine.settings;
+    let mut tops = vec![settings.system_path("usr/local/cuda"), settings.system_path("opt/cuda")];
+    tops.extend(files::versioned_children(&settings.system_path("usr/local"), "cuda-"));
+    tops.push(settings.system_path("usr/lib/nvidia-cuda-toolkit"));
+    tops.iter().map(|top| Place::under(top, "standard location")).filter(Place::is_occupied).collect()
+}
+
+fn in_hpc_sdk(machine: &Machine) -> Vec<Place> {
+    let mut releases = Vec::from_iter(machine.context.path_var("NVHPC_ROOT"));
+    let sdk = machine.settings.system_path(&format!("opt/nvidia/hpc_sdk/Linux_{ARCH}"));
+    for release in files::versioned_children(&sdk, "") {
+        // Releases have names like 25.3. Beside them are links named by year.
+        if files::name(&release).contains('.') {
+            releases.push(release);
+        }
+    }
+    let tops = releases.iter().flat_map(|release| hpc_toolkits(release));
+    tops.map(|top| Place::under(&top, "HPC SDK")).collect()
 }
 
 /// The toolkit to use, with what led to it.
@@ -62,33 +112,36 @@ pub fn choose(machine: &Machine) -> Result<(Toolkit, String)> {
         .map_err(|error| error.fix("install one with `gpushim setup cuda`, or name an nvcc in GPUSHIM_NVCC"))
 }
 
+/// The setting holds a version or a path.
 fn from_setting(machine: &Machine, setting: &Setting) -> Result<Toolkit> {
     if let Ok(wanted) = setting.value.parse() {
         return with_version(machine, &wanted);
     }
     let program = setting.program(&machine.context, "nvcc");
-    Toolkit::of(machine, &program).map_err(|why| {
-        Error::new(format!("{program} is not a CUDA compiler: {why}"))
+    Toolkit::of(machine, &program).map_err(|reason| {
+        Error::not_found(format!("{program} is not a CUDA compiler: {reason}"))
             .fix("give the path of a real nvcc, or a version such as 12.9")
     })
 }
 
 fn with_version(machine: &Machine, wanted: &Version) -> Result<Toolkit> {
     let mut others = Vec::new();
-    for toolkit in candidates(machine).filter_map(|candidate| candidate.found.ok()) {
+    for candidate in candidates(machine) {
+        let Ok(toolkit) = candidate.found else { continue };
         match toolkit.capabilities(machine) {
             Ok(found) if found.version.is_a(wanted) => return Ok(toolkit),
             Ok(found) => others.push(format!("{} is {}", toolkit.compiler, found.version)),
             Err(error) => others.push(error.cause),
         }
     }
-    // nvcc's third number counts its builds, so only a record knows that a toolkit is 12.9.1.
-    let mut by_record = installed::all(&machine.context, Product::Cuda)
-        .into_iter()
-        .filter(|install| install.record.version.is_a(wanted));
-    let toolkit = by_record.find_map(|install| Toolkit::of(machine, &install.top().join("bin/nvcc")).ok());
-    toolkit.ok_or_else(|| {
-        Error::new(format!("no CUDA {wanted} found{}", itemized(crate::base::text::unique(others))))
-            .fix(format!("gpushim setup cuda {wanted}"))
-    })
+    // nvcc's third number counts its builds: CUDA 12.9.1 says 12.9.86. Only an install's record has the release.
+    for install in installed::all(&machine.context, Product::Cuda) {
+        if install.record.version.is_a(wanted)
+            && let Ok(toolkit) = Toolkit::of(machine, &install.top().join("bin/nvcc"))
+        {
+            return Ok(toolkit);
+        }
+    }
+    let others = text::itemized(text::unique(others));
+    Err(Error::not_found(format!("no CUDA {wanted} found{others}")).fix(format!("gpushim setup cuda {wanted}")))
 }

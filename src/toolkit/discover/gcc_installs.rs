@@ -3,8 +3,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::error::Result;
-use crate::base::files;
 use crate::base::version::Version;
+use crate::base::{files, text};
 use crate::settings::config::Settings;
 use crate::toolkit::Machine;
 use crate::toolkit::probe::generated;
@@ -21,15 +21,17 @@ pub struct GccInstall {
 impl GccInstall {
     /// The root of the C library that it was built for.
     pub fn sysroot(&self) -> Utf8PathBuf {
-        Some(self.prefix.join(&self.target).join("sysroot")).filter(|dir| dir.exists()).unwrap_or_else(|| "/".into())
+        let own = self.prefix.join(&self.target).join("sysroot");
+        if own.exists() { own } else { "/".into() }
     }
 
-    /// The flag that makes clang use it.
+    /// The flag that makes this version of clang use it.
     pub fn clang_flag(&self, machine: &Machine, clang: &Version) -> Result<String> {
-        Ok(match clang.major() {
-            16.. => format!("--gcc-install-dir={}", self.dir),
-            _ => format!("--gcc-toolchain={}", generated::gcc_prefix(machine, &self.dir)?),
-        })
+        if clang.major() >= 16 {
+            return Ok(format!("--gcc-install-dir={}", self.dir));
+        }
+        // An older clang can be given only a prefix, and takes the newest GCC under it.
+        Ok(format!("--gcc-toolchain={}", generated::gcc_prefix(machine, &self.dir)?))
     }
 
     /// Its C++ headers, if they are installed.
@@ -45,33 +47,42 @@ impl GccInstall {
     }
 }
 
-/// Where Red Hat's and others' side-by-side compilers live.
+/// The prefixes of the compilers that Red Hat's systems keep beside the default one, newest first.
 pub fn side_prefixes(settings: &Settings) -> Vec<Utf8PathBuf> {
-    let toolsets = ["gcc-toolset-", "devtoolset-"]
-        .into_iter()
-        .flat_map(|name| files::versioned_children(&settings.system_path("opt/rh"), name));
-    toolsets.map(|toolset| toolset.join("root/usr")).collect()
+    let collections = settings.system_path("opt/rh");
+    let mut toolsets = files::versioned_children(&collections, "gcc-toolset-");
+    toolsets.extend(files::versioned_children(&collections, "devtoolset-"));
+    toolsets.iter().map(|toolset| toolset.join("root/usr")).collect()
 }
 
-/// The installations for `cpu` under the system's prefixes and `more`, newest first.
-pub fn all(settings: &Settings, more: &[&Utf8Path], cpu: &str) -> Vec<GccInstall> {
-    let prefixes = ["usr", "usr/local"].map(|dir| settings.system_path(dir)).into_iter().chain(side_prefixes(settings));
+/// The installations for `cpu` under the system's prefixes and `more_prefixes`, newest first.
+pub fn all(settings: &Settings, more_prefixes: &[&Utf8Path], cpu: &str) -> Vec<GccInstall> {
+    let mut prefixes = vec![settings.system_path("usr"), settings.system_path("usr/local")];
+    prefixes.extend(side_prefixes(settings));
+    prefixes.extend(more_prefixes.iter().map(Utf8PathBuf::from));
+
+    let mut installs: Vec<_> = text::unique(prefixes).iter().flat_map(|prefix| under(prefix, cpu)).collect();
+    installs.sort_by(|a, b| b.version.cmp(&a.version));
+    installs
+}
+
+fn under(prefix: &Utf8Path, cpu: &str) -> Vec<GccInstall> {
+    let mut target_dirs = files::children(&prefix.join("lib/gcc"));
+    target_dirs.extend(files::children(&prefix.join("lib64/gcc")));
+
     let mut installs = Vec::new();
-    for prefix in crate::base::text::unique(prefixes.chain(more.iter().map(Into::into))) {
-        let targets = ["lib/gcc", "lib64/gcc"].into_iter().flat_map(|lib| files::children(&prefix.join(lib)));
-        for target in targets.filter(|target| files::name(target).starts_with(cpu)) {
-            for dir in files::children(&target).into_iter().filter(|dir| dir.join("crtbegin.o").exists()) {
-                if let Ok(version) = files::name(&dir).parse() {
-                    installs.push(GccInstall {
-                        dir,
-                        prefix: prefix.clone(),
-                        target: files::name(&target).into(),
-                        version,
-                    });
-                }
+    for target_dir in target_dirs {
+        let target = files::name(&target_dir);
+        if !target.starts_with(cpu) {
+            continue;
+        }
+        for dir in files::children(&target_dir) {
+            let Ok(version) = files::name(&dir).parse() else { continue };
+            // clang tells an installation from a leftover directory by this file.
+            if dir.join("crtbegin.o").exists() {
+                installs.push(GccInstall { dir, prefix: prefix.into(), target: target.into(), version });
             }
         }
     }
-    installs.sort_by(|a, b| b.version.cmp(&a.version));
     installs
 }

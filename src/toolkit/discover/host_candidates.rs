@@ -1,114 +1,160 @@
 //! The host compilers that a command could use, in order of preference.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use super::toolkit::Toolkit;
-use super::{gcc_installs, lazily};
+pub use super::host_names::cxx_driver;
+use super::host_resolver::{Found, Resolver};
+use super::toolkit::{Layout, Toolkit};
+use super::{gcc_installs, host_names, lazily, programs};
 use crate::base::version::Version;
 use crate::base::{files, text};
-use crate::model::args::Invocation;
 use crate::model::args::nvcc_queries::is_condas_ccbin;
+use crate::model::args::{Arg, Invocation};
+use crate::settings::config::{Origin, Setting};
 use crate::toolkit::Machine;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct HostCandidate {
     /// As it was written.
     pub name: String,
+    /// `None` if there is no such program.
     pub path: Option<Utf8PathBuf>,
+    /// The `g++` that nvcc would link with, where that is another compiler than the `gcc` in `path`.
+    pub linker: Option<Utf8PathBuf>,
+    /// Whether `path` is a script that gpushim wrote, to carry the arguments that were named with the compiler.
+    pub is_generated: bool,
+    /// What led to it, such as `-ccbin`.
     pub source: String,
     /// Whether a person asked for it, and so is told when it is replaced.
     pub is_named: bool,
 }
 
-/// Those that something points at: the command, settings, conda, and the machine's default.
+impl HostCandidate {
+    fn unnamed(found: Found, source: &str) -> Self {
+        Self {
+            name: found.compiler.to_string(),
+            path: Some(found.compiler),
+            linker: found.linker,
+            is_generated: found.is_generated,
+            source: source.into(),
+            is_named: false,
+        }
+    }
+
+    fn named(resolver: &Resolver, setting: &Setting) -> Self {
+        let (name, source) = (setting.value.clone(), setting.origin.to_string());
+        match resolver.resolve_setting(setting) {
+            Some(found) => Self { name, is_named: true, ..Self::unnamed(found, &source) },
+            None => Self { name, path: None, linker: None, is_generated: false, source, is_named: true },
+        }
+    }
+}
+
+/// Those that something points at: the command, settings, conda, and last the one that nvcc would take by itself.
+/// Each is looked for only when the iterator reaches it.
 pub fn preferred<'a>(
     machine: &'a Machine,
     toolkit: &'a Toolkit,
     command: &'a Invocation,
 ) -> impl Iterator<Item = HostCandidate> + 'a {
+    let resolver = Resolver { machine, toolkit };
+    let named = names(machine, command).into_iter().map(move |name| HostCandidate::named(&resolver, &name));
+    named.chain(lazily(move || condas(&resolver, command))).chain(lazily(move || default(&resolver)))
+}
+
+/// The compilers that a person named, strongest first.
+fn names(machine: &Machine, command: &Invocation) -> Vec<Setting> {
     let context = &machine.context;
-    let ccbin = |condas: bool| {
-        command
-            .all("-ccbin")
-            .rfind(|(_, arg)| is_condas_ccbin(arg) == condas)
-            .map(|(_, arg)| arg.value.clone().unwrap_or_default().to_string_lossy().into_owned())
+    let nvccs_own = match command.all("-ccbin").rfind(|(_, arg)| !is_condas_ccbin(arg)) {
+        Some((_, arg)) => Some(Setting { value: ccbin_value(arg), origin: Origin::Variable("-ccbin".into()) }),
+        None => Setting::from_variable(context, "NVCC_CCBIN"),
     };
-    let variable = |name: &str| Some((context.var(name)?.trim().to_owned(), name.to_owned()));
-    let named = [
-        ccbin(false).map(|name| (name, "-ccbin".into())).or_else(|| variable("NVCC_CCBIN")),
-        machine.settings.host.as_ref().map(|setting| (setting.value.clone(), setting.origin.to_string())),
-        variable("CUDAHOSTCXX"),
-    ];
-    let named = named.into_iter().flatten().map(|(name, source)| HostCandidate {
-        path: resolve(machine, toolkit, &name),
-        name,
-        source,
-        is_named: true,
-    });
-    let condas = ccbin(true).map(|name| (resolve(machine, toolkit, &name), "conda"));
-    let default = lazily(|| [(["g++", "c++"].iter().find_map(|name| context.which(name)), "the machine's default")]);
-    named.chain(condas.into_iter().chain(default).filter_map(|(path, source)| Some(unnamed(path?, source))))
+    let names = [nvccs_own, machine.settings.host.clone(), Setting::from_variable(context, "CUDAHOSTCXX")];
+    // CMake keeps only the first word of `CUDAHOSTCXX="ccache g++"` for its `-ccbin`. That word names no compiler.
+    names.into_iter().flatten().filter(|name| !host_names::is_compiler_cache(&name.value)).collect()
+}
+
+fn ccbin_value(arg: &Arg) -> String {
+    String::from_utf8_lossy(arg.bytes()).into_owned()
+}
+
+fn condas(resolver: &Resolver, command: &Invocation) -> Option<HostCandidate> {
+    let (_, arg) = command.all("-ccbin").rfind(|(_, arg)| is_condas_ccbin(arg))?;
+    Some(HostCandidate::unnamed(resolver.resolve(&ccbin_value(arg))?, "conda"))
+}
+
+/// The compiler that nvcc would use with no `-ccbin`.
+fn default(resolver: &Resolver) -> Option<HostCandidate> {
+    let toolkit = resolver.toolkit;
+    let lookup = resolver.lookup();
+    let found = resolver.default(&lookup)?;
+    let is_configured = lookup.default != "gcc";
+    let is_in_toolkit = lookup.before_path.iter().any(|dir| dir == files::parent(&found.compiler));
+    if !is_configured && !is_in_toolkit {
+        return Some(HostCandidate::unnamed(found, "the machine's default"));
+    }
+    // In these two layouts, packages put compilers beside nvcc. Anywhere else a person did, for nvcc to use.
+    let is_from_package = matches!(toolkit.layout, Layout::Conda | Layout::Debian);
+    let is_named = is_configured || !is_from_package;
+    Some(HostCandidate { is_named, ..HostCandidate::unnamed(found, "the toolkit's default") })
 }
 
 /// Every other installed GCC, then clang, newest first by name.
 pub fn installed(machine: &Machine, toolkit: &Toolkit) -> Vec<HostCandidate> {
-    let side =
-        gcc_installs::side_prefixes(&machine.settings).into_iter().chain(machine.context.path_var("CONDA_PREFIX"));
-    let dirs = [toolkit.bin()]
-        .into_iter()
-        .chain(machine.context.search_path("PATH"))
-        .chain(side.map(|prefix| prefix.join("bin")));
-    let dirs = dirs.chain([machine.settings.system_path("usr/bin")]).filter_map(|dir| dir.canonicalize_utf8().ok());
-    let programs = text::unique(dirs).into_iter().flat_map(|dir| files::children(&dir));
-    let mut found: Vec<_> = programs
-        .filter_map(|path| Some((rank(files::name(&path))?, path)))
-        .filter(|(_, path)| files::is_executable(path))
-        .collect();
-    found.sort_by(|a, b| a.0.cmp(&b.0));
-    let mut seen = std::collections::HashSet::new();
-    found.retain(|(_, path)| super::programs::is_compiler_cache(path) || seen.insert(path.canonicalize_utf8().ok()));
-    found.into_iter().map(|(_, path)| unnamed(path, "installed")).collect()
+    let mut compilers = Vec::new();
+    for dir in program_dirs(machine, toolkit) {
+        for path in files::children(&dir) {
+            if let Some(rank) = Rank::of(files::name(&path))
+                && files::is_executable(&path)
+            {
+                compilers.push((rank, path));
+            }
+        }
+    }
+    compilers.sort_by(|(a, _), (b, _)| a.cmp(b));
+
+    let mut real_files = HashSet::new();
+    let mut candidates = Vec::new();
+    for (_, path) in compilers {
+        // ccache's links all lead to one file, but each stands for another compiler.
+        if programs::is_compiler_cache(&path) || real_files.insert(path.canonicalize_utf8().ok()) {
+            candidates.push(HostCandidate::unnamed(Found::program(path), "installed"));
+        }
+    }
+    candidates
 }
 
-fn unnamed(path: Utf8PathBuf, source: &str) -> HostCandidate {
-    HostCandidate { name: path.to_string(), path: Some(path), source: source.into(), is_named: false }
+fn program_dirs(machine: &Machine, toolkit: &Toolkit) -> Vec<Utf8PathBuf> {
+    let mut prefixes = gcc_installs::side_prefixes(&machine.settings);
+    prefixes.extend(machine.context.path_var("CONDA_PREFIX"));
+
+    let mut dirs = vec![toolkit.bin()];
+    dirs.extend(machine.context.search_path("PATH"));
+    dirs.extend(prefixes.iter().map(|prefix| prefix.join("bin")));
+    dirs.push(machine.settings.system_path("usr/bin"));
+    text::unique(dirs.iter().filter_map(|dir| dir.canonicalize_utf8().ok()))
 }
 
-/// Orders names like `g++`, `g++-12`, `g++13`, `x86_64-linux-gnu-g++-12` and `clang++-16`. `None` for other programs.
-fn rank(name: &str) -> Option<(bool, bool, Reverse<Option<Version>>)> {
-    let (before, after) = name.split_once("g++")?;
-    let (target, is_clang) = before.strip_suffix("clan").map_or((before, false), |target| (target, true));
-    let version = if after.is_empty() { None } else { Some(after.trim_start_matches('-').parse().ok()?) };
-    (target.is_empty() || target.contains("-linux-")).then_some((is_clang, !target.is_empty(), Reverse(version)))
+/// Sorts compilers by name, the most wanted first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_clang: bool,
+    names_a_target: bool,
+    version: Reverse<Option<Version>>,
 }
 
-/// Finds a `-ccbin` value as nvcc would: a directory means its GCC, and the toolkit's programs come first.
-fn resolve(machine: &Machine, toolkit: &Toolkit, name: &str) -> Option<Utf8PathBuf> {
-    let path = files::absolute(Utf8Path::new(name))?;
-    let places = match name.contains('/') {
-        _ if path.is_dir() => vec![path.join("g++"), path.join("gcc")],
-        true => vec![path],
-        false => [toolkit.bin().join(name)].into_iter().chain(machine.context.which(name)).collect(),
-    };
-    places.into_iter().find(|path| files::is_executable(path))
-}
-
-/// The C++ driver beside a C driver: `clang-16` has `clang++-16`, `x-cc` has `x-c++`.
-pub fn cxx_driver(compiler: &Utf8Path) -> Option<Utf8PathBuf> {
-    let name = Some(files::name(compiler)).filter(|name| !name.contains("++"))?;
-    let sibling = |(c, cxx): (&str, &str)| {
-        name.rsplit_once(c).map(|(before, after)| compiler.with_file_name(format!("{before}{cxx}{after}")))
-    };
-    [("clang", "clang++"), ("gcc", "g++"), ("cc", "c++"), ("icx", "icpx")]
-        .into_iter()
-        .filter_map(sibling)
-        .find(|path| files::is_executable(path))
-}
-
-/// The CPU that a compiler's name promises, for one that cannot be asked.
-pub fn cpu_in_name(name: &str) -> Option<&str> {
-    let name = files::name(Utf8Path::new(name));
-    name.split('-').next().filter(|_| ["-linux-", "-none-", "-w64-", "-qnx"].iter().any(|system| name.contains(system)))
+impl Rank {
+    /// Reads names like `g++-12`, `g++13`, `x86_64-linux-gnu-g++-12` and `clang++-16`. `None` for other programs.
+    fn of(name: &str) -> Option<Self> {
+        let is_clang = name.contains("clang++");
+        let (target, suffix) = name.split_once(if is_clang { "clang++" } else { "g++" })?;
+        if !target.is_empty() && !target.contains("-linux-") {
+            return None;
+        }
+        let version = if suffix.is_empty() { None } else { Some(suffix.trim_start_matches('-').parse().ok()?) };
+        Some(Self { is_clang, names_a_target: !target.is_empty(), version: Reverse(version) })
+    }
 }

@@ -5,17 +5,19 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::gcc_installs::{self, GccInstall};
+use super::host_names::cxx_driver;
+use super::lazily;
 use super::toolkit::Toolkit;
 use crate::base::error::Result;
-use crate::base::files;
+use crate::base::{files, text};
 use crate::model::args::Arg;
 use crate::model::args::lists::{path_option, to_host};
 use crate::toolkit::Machine;
 use crate::toolkit::probe::generated;
 use crate::toolkit::probe::host::{self, Identity};
-use crate::toolkit::probe::trial::{self, Fault, Trial};
+use crate::toolkit::probe::trial::{self, Failure, Fault, Trial};
 
-/// Rule names, since a repair that is switched off must not be counted on.
+// The names of the rules that apply the repairs. The trial must not count on a rule that is switched off.
 pub const ALLOW_UNSUPPORTED: &str = "allow-unsupported";
 pub const LIBSTDCXX: &str = "libstdcxx";
 pub const GLIBC_HEADERS: &str = "glibc-headers";
@@ -29,6 +31,17 @@ pub struct Repairs {
     pub headers: Option<(Utf8PathBuf, BTreeSet<String>)>,
 }
 
+pub enum Outcome {
+    Passes(Repairs),
+    Fails(Rejection),
+}
+
+/// How a compiler fails with no repairs, which is how it would fail without gpushim.
+pub struct Rejection {
+    pub fault: Fault,
+    pub reason: String,
+}
+
 pub struct HostTrial<'a> {
     pub machine: &'a Machine,
     pub toolkit: &'a Toolkit,
@@ -36,90 +49,160 @@ pub struct HostTrial<'a> {
     pub host_flags: Vec<String>,
     /// The command's own nvcc options that bear on the host compiler.
     pub nvcc_args: Vec<Arg>,
-    /// The user has taken charge of the compiler and its C++ library.
-    pub is_hands_off: bool,
+    /// The user has taken charge of the compiler and its C++ library, so neither is replaced.
+    pub is_users_choice: bool,
 }
 
 impl HostTrial<'_> {
     /// The repairs that make the compiler work, or why none do.
     pub fn repair(&self, compiler: &Utf8Path, identity: &Identity) -> Result<Result<Repairs, String>> {
+        Ok(match self.run(compiler, identity)? {
+            Outcome::Passes(repairs) => Ok(repairs),
+            Outcome::Fails(rejection) => Err(rejection.reason),
+        })
+    }
+
+    pub fn run(&self, compiler: &Utf8Path, identity: &Identity) -> Result<Outcome> {
         let mut repairs = Repairs::default();
-        let mut libraries = None;
-        let mut first_complaint = None;
-        let allows = |rule| self.machine.settings.allows(rule);
-        while let Some(failure) = self.trial(compiler, identity, &repairs)? {
-            let complaint = first_complaint.get_or_insert(failure.message);
-            let mended = repairs.headers.as_ref().map(|(_, functions)| functions.clone()).unwrap_or_default();
-            match failure.fault {
-                Fault::Version if !repairs.allow_unsupported && allows(ALLOW_UNSUPPORTED) => {
-                    repairs.allow_unsupported = true
-                }
-                Fault::Declarations(clashing)
-                    if !clashing.iter().all(|name| mended.contains(name)) && allows(GLIBC_HEADERS) =>
-                {
-                    let functions = mended.into_iter().chain(clashing).collect();
-                    repairs.headers =
-                        Some((generated::mended_headers(self.machine, &self.headers(), &functions)?, functions));
-                }
-                _ => match libraries.get_or_insert_with(|| self.other_libraries(compiler, identity).into_iter()).next()
-                {
-                    // Another library may come with another glibc.
-                    Some(flags) => (repairs.library_flags, repairs.headers) = (flags, None),
-                    None => return Ok(Err(format!("{}: {complaint}", identity.describe()))),
-                },
+        let Some(failure) = self.compile(compiler, identity, &repairs)? else { return Ok(Outcome::Passes(repairs)) };
+        let reason = format!("{}: {}", identity.describe(), failure.message);
+        let rejection = Rejection { fault: failure.fault.clone(), reason };
+        if failure.fault == Fault::Unrelated {
+            return Ok(Outcome::Fails(rejection));
+        }
+
+        // Finding other libraries reads many directories, so it waits until nothing simpler is left to try.
+        let mut other_libraries = lazily(|| self.other_libraries(compiler, identity));
+        let mut fault = failure.fault;
+        loop {
+            if !self.mend(fault, &mut repairs)? {
+                let Some(flags) = other_libraries.next() else { return Ok(Outcome::Fails(rejection)) };
+                repairs.library_flags = flags;
+                // Another C++ library may come with another glibc, which needs other headers.
+                repairs.headers = None;
+            }
+            match self.compile(compiler, identity, &repairs)? {
+                Some(failure) => fault = failure.fault,
+                None => return Ok(Outcome::Passes(repairs)),
             }
         }
-        Ok(Ok(repairs))
     }
 
-    fn headers(&self) -> Vec<Utf8PathBuf> {
-        // CUDA 12's wheels keep crt/ apart from the runtime's headers.
-        let crt = Some(self.toolkit.top.join("include/crt")).filter(|_| !self.toolkit.include.join("crt").exists());
-        self.toolkit.headers_in(&self.toolkit.include).into_iter().chain(crt).collect()
-    }
-
-    fn trial(&self, compiler: &Utf8Path, identity: &Identity, repairs: &Repairs) -> Result<Option<trial::Failure>> {
-        let flags = [&self.host_flags[..], &repairs.library_flags].concat();
-        let repaired =
-            if repairs.library_flags.is_empty() { None } else { host::identify(self.machine, compiler, &flags)?.ok() };
-        let mut arguments = vec![Arg::option("-ccbin", compiler)];
-        arguments.extend(self.nvcc_args.iter().cloned());
-        arguments.extend(repairs.allow_unsupported.then(|| Arg::flag("-allow-unsupported-compiler")));
-        arguments.extend((!flags.is_empty()).then(|| to_host(&flags)));
-        arguments.extend(repairs.headers.iter().map(|(tree, _)| path_option("-I", tree.as_str())));
-        if self.toolkit.include_is_unknown_to_nvcc() {
-            arguments.push(path_option("-I", self.toolkit.include.as_str()));
+    /// Adds the repair that answers `fault`. False if there is none, or it is switched off, or it was made already.
+    fn mend(&self, fault: Fault, repairs: &mut Repairs) -> Result<bool> {
+        let settings = &self.machine.settings;
+        match fault {
+            Fault::Version if !repairs.allow_unsupported && settings.allows(ALLOW_UNSUPPORTED) => {
+                repairs.allow_unsupported = true;
+                Ok(true)
+            }
+            Fault::Declarations(clashing) if settings.allows(GLIBC_HEADERS) => {
+                let mut functions = repairs.headers.clone().map(|(_, mended)| mended).unwrap_or_default();
+                if clashing.iter().all(|name| functions.contains(name)) {
+                    return Ok(false);
+                }
+                functions.extend(clashing);
+                let tree = generated::mended_headers(self.machine, &self.toolkit_headers(), &functions)?;
+                repairs.headers = Some((tree, functions));
+                Ok(true)
+            }
+            _ => Ok(false),
         }
-        // Another libstdc++ can compile and still not link.
-        let links = repairs.library_flags.iter().any(|flag| flag.starts_with("--gcc-"));
-        arguments.extend(links.then(|| path_option("-L", self.toolkit.lib.as_str())));
-        let identity = (self.toolkit.identity.as_str(), repaired.as_ref().unwrap_or(identity).fingerprint.as_str());
-        trial::compile(self.machine, &Trial { nvcc: &self.toolkit.compiler, identity, arguments, links })
     }
 
-    /// For clang: libstdc++ in place of its default, then each older libstdc++, those for its own C library first.
+    fn toolkit_headers(&self) -> Vec<Utf8PathBuf> {
+        let toolkit = self.toolkit;
+        let mut headers = toolkit.headers_in(&toolkit.include);
+        // CUDA 12's wheels keep crt/ with the compiler, apart from the runtime's headers.
+        if !toolkit.include.join("crt").exists() {
+            headers.push(toolkit.top.join("include/crt"));
+        }
+        headers
+    }
+
+    /// One trial compile, with the arguments that the rules will add for `repairs`.
+    fn compile(&self, compiler: &Utf8Path, identity: &Identity, repairs: &Repairs) -> Result<Option<Failure>> {
+        let toolkit = self.toolkit;
+        let host_flags = [&self.host_flags[..], &repairs.library_flags].concat();
+        // Another GCC's libstdc++ can compile and still not link.
+        let links = names_a_gcc(&repairs.library_flags);
+        let linker = if links { cxx_driver(compiler) } else { None };
+
+        let mut arguments = vec![Arg::option("-ccbin", linker.as_deref().unwrap_or(compiler))];
+        arguments.extend(self.nvcc_args.iter().cloned());
+        if repairs.allow_unsupported {
+            arguments.push(Arg::flag("-allow-unsupported-compiler"));
+        }
+        if !host_flags.is_empty() {
+            arguments.push(to_host(&host_flags));
+        }
+        if let Some((tree, _)) = &repairs.headers {
+            arguments.push(path_option("-I", tree.as_str()));
+        }
+        if toolkit.include_is_unknown_to_nvcc() {
+            arguments.push(path_option("-I", toolkit.include.as_str()));
+        }
+        if links {
+            arguments.push(path_option("-L", toolkit.lib.as_str()));
+        }
+
+        // With another library the compiler reads other headers, and the trial's answer has to follow those.
+        let mut repaired = None;
+        if !repairs.library_flags.is_empty() {
+            repaired = host::identify(self.machine, compiler, &host_flags)?.ok();
+        }
+        trial::compile(self.machine, &Trial { toolkit, host: repaired.as_ref().unwrap_or(identity), arguments, links })
+    }
+
+    /// The flags for each other C++ library that clang could use: libstdc++ in place of libc++, then each older one.
     fn other_libraries(&self, compiler: &Utf8Path, identity: &Identity) -> Vec<Vec<String>> {
-        let has_chosen_gcc = self.host_flags.iter().any(|flag| flag.starts_with("--gcc-"));
-        if !identity.is_clang || self.is_hands_off || !self.machine.settings.allows(LIBSTDCXX) {
+        if !identity.is_clang || self.is_users_choice || !self.machine.settings.allows(LIBSTDCXX) {
             return Vec::new();
         }
-        let switch: Vec<_> = identity.libstdcxx.is_none().then(|| "-stdlib=libstdc++".to_owned()).into_iter().collect();
-        let own_prefix = files::parent(files::parent(identity.backend.as_deref().unwrap_or(compiler)));
-        let mut installs = gcc_installs::all(&self.machine.settings, &[own_prefix, &self.toolkit.top], identity.cpu());
-        let is_older =
-            |install: &GccInstall| identity.libstdcxx.is_none_or(|current| install.version.major() < current);
-        installs.retain(|install| !has_chosen_gcc && is_older(install) && install.headers().is_some());
-        let is_foreign = |install: &GccInstall| install.target.contains("conda") != identity.target.contains("conda");
-        installs.sort_by_key(is_foreign);
-        let has_chosen_sysroot = self.host_flags.iter().any(|flag| flag.starts_with("--sysroot"));
-        let flags = |install: &GccInstall| {
-            let choice = install.clang_flag(self.machine, &identity.version).ok()?;
-            let sysroot =
-                (is_foreign(install) && !has_chosen_sysroot).then(|| format!("--sysroot={}", install.sysroot()));
-            Some(switch.iter().cloned().chain([choice]).chain(sysroot).collect())
-        };
-        crate::base::text::unique(
-            Some(switch.clone()).filter(|flags| !flags.is_empty()).into_iter().chain(installs.iter().filter_map(flags)),
-        )
+        let mut libraries = Vec::new();
+        let mut common_flags = Vec::new();
+        if identity.libstdcxx.is_none() {
+            common_flags.push("-stdlib=libstdc++".to_owned());
+            libraries.push(common_flags.clone());
+        }
+        if names_a_gcc(&self.host_flags) {
+            return libraries;
+        }
+
+        let names_a_sysroot = self.host_flags.iter().any(|flag| flag.starts_with("--sysroot"));
+        for install in self.older_gccs(compiler, identity) {
+            let Ok(install_flag) = install.clang_flag(self.machine, &identity.version) else { continue };
+            let mut flags = common_flags.clone();
+            flags.push(install_flag);
+            if needs_other_c_library(&install, identity) && !names_a_sysroot {
+                flags.push(format!("--sysroot={}", install.sysroot()));
+            }
+            libraries.push(flags);
+        }
+        text::unique(libraries)
     }
+
+    /// GCCs with an older libstdc++ than clang's present one, newest first, and those for its own C library first.
+    fn older_gccs(&self, compiler: &Utf8Path, identity: &Identity) -> Vec<GccInstall> {
+        let clang = identity.backend.as_deref().unwrap_or(compiler);
+        let clangs_prefix = files::parent(files::parent(clang));
+        let mut installs =
+            gcc_installs::all(&self.machine.settings, &[clangs_prefix, &self.toolkit.top], identity.cpu());
+        installs.retain(|install| {
+            let is_older = identity.libstdcxx.is_none_or(|present| install.version.major() < present);
+            is_older && install.headers().is_some()
+        });
+        installs.sort_by_key(|install| needs_other_c_library(install, identity));
+        installs
+    }
+}
+
+/// Whether the flags have `--gcc-install-dir` or `--gcc-toolchain`.
+fn names_a_gcc(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.starts_with("--gcc-"))
+}
+
+/// Conda's compilers are built for conda's glibc, and the system's for the system's.
+fn needs_other_c_library(install: &GccInstall, clang: &Identity) -> bool {
+    install.target.contains("conda") != clang.is_condas()
 }

@@ -5,7 +5,10 @@ pub mod cudnn;
 pub mod gcc_installs;
 pub mod host_candidates;
 pub mod host_choice;
+mod host_names;
 pub mod host_repair;
+mod host_resolver;
+mod host_scripts;
 pub mod installed;
 pub mod libraries;
 pub mod packages;
@@ -14,6 +17,7 @@ pub mod python;
 pub mod rocm;
 pub mod rocm_install;
 pub mod root_record;
+mod system_headers;
 pub mod toolkit;
 pub mod vulkan;
 
@@ -33,8 +37,10 @@ pub struct Candidate<T> {
 }
 
 impl<T> Candidate<T> {
+    /// A line that says why this place was passed over. `None` if it counts.
     pub fn rejection(&self) -> Option<String> {
-        self.found.as_ref().err().map(|why| format!("{} ({}): {why}", self.path, self.source))
+        let reason = self.found.as_ref().err()?;
+        Some(format!("{} ({}): {reason}", self.path, self.source))
     }
 }
 
@@ -47,10 +53,11 @@ fn first_found<T>(candidates: impl Iterator<Item = Candidate<T>>, what: &str) ->
             return Ok((found, candidate.source));
         }
     }
-    Err(Error::new(format!("no {what} found{}", itemized(rejections))))
+    Err(Error::not_found(format!("no {what} found{}", itemized(rejections))))
 }
 
-/// Puts off looking until the iterator gets there.
+/// The items that `look` returns. It is called only if the iterator gets that far, so a search that succeeds early
+/// does not pay for the later places.
 fn lazily<T, I: IntoIterator<Item = T>>(look: impl FnOnce() -> I) -> impl Iterator<Item = T> {
     std::iter::once_with(look).flatten()
 }

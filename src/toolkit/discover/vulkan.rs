@@ -1,26 +1,42 @@
 //! The search for a Vulkan SDK.
 
+use std::env::consts::ARCH;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Candidate, libraries};
 use crate::toolkit::Machine;
 
+const STANDARD_LOCATIONS: [&str; 4] = ["usr", "usr/local", "opt/vulkan-sdk", "opt/vulkan"];
+
+/// Each place is examined only when the iterator reaches it.
 pub fn candidates(machine: &Machine) -> impl Iterator<Item = Candidate<Utf8PathBuf>> {
-    let standard = ["usr", "usr/local", "opt/vulkan-sdk", "opt/vulkan"].map(|dir| machine.settings.system_path(dir));
-    let standard = standard.into_iter().filter(|dir| dir.exists()).map(|dir| (dir, "standard location"));
-    let places = machine.context.path_var("VULKAN_SDK").map(|dir| (dir, "VULKAN_SDK")).into_iter().chain(standard);
-    places.map(|(path, source)| Candidate { found: examine(&path), path, source: source.into() })
+    let mut places = Vec::new();
+    if let Some(dir) = machine.context.path_var("VULKAN_SDK") {
+        places.push((dir, "VULKAN_SDK"));
+    }
+    for location in STANDARD_LOCATIONS {
+        let dir = machine.settings.system_path(location);
+        if dir.exists() {
+            places.push((dir, "standard location"));
+        }
+    }
+    places.into_iter().map(|(path, source)| Candidate { found: sdk_in(&path), path, source: source.into() })
 }
 
-/// LunarG's archive keeps the SDK in a folder named for the CPU.
-fn examine(dir: &Utf8Path) -> Result<Utf8PathBuf, String> {
-    let sdks = [dir.to_owned(), dir.join(std::env::consts::ARCH)];
-    let sdk = sdks
-        .into_iter()
-        .find(|sdk| sdk.join("include/vulkan/vulkan.h").exists())
-        .ok_or("vulkan/vulkan.h is missing")?;
-    let has_loader = libraries::prefix_dirs(&sdk)
-        .iter()
-        .any(|dir| ["libvulkan.so", "libvulkan.so.1"].iter().any(|name| dir.join(name).exists()));
-    if has_loader { Ok(sdk) } else { Err("libvulkan.so is missing".into()) }
+/// The SDK's prefix, or why there is none.
+fn sdk_in(dir: &Utf8Path) -> Result<Utf8PathBuf, String> {
+    // LunarG's archive keeps the SDK in a folder named for the CPU.
+    let prefixes = [dir.to_owned(), dir.join(ARCH)];
+    let Some(sdk) = prefixes.into_iter().find(|prefix| prefix.join("include/vulkan/vulkan.h").exists()) else {
+        return Err("vulkan/vulkan.h is missing".into());
+    };
+    if !libraries::prefix_dirs(&sdk).iter().any(|dir| has_loader(dir)) {
+        return Err("libvulkan.so is missing".into());
+    }
+    Ok(sdk)
+}
+
+fn has_loader(lib_dir: &Utf8Path) -> bool {
+    lib_dir.join("libvulkan.so").exists() || lib_dir.join("libvulkan.so.1").exists()
 }

@@ -1,17 +1,27 @@
-//! What a host compiler is.
+//! What a host compiler is, judged by what it says when it preprocesses a small file.
+
+use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::cache::stamp;
+use super::cache::{Probe, stamp};
+use super::host_wrapper;
 use crate::base::error::Result;
 use crate::base::version::Version;
-use crate::base::{files, text};
+use crate::base::{digest, files, text};
 use crate::settings::variables;
-use crate::sys::process::{COMPILER_TIMEOUT, ask};
+use crate::sys::process::{Answer, COMPILER_TIMEOUT, ask};
 use crate::toolkit::Machine;
 
+/// `<cstddef>` is the smallest header that defines the version macros of the C and C++ libraries.
 const SOURCE: &str = "#if __has_include(<cstddef>)\n#include <cstddef>\n#endif\n";
+
+/// Nothing says which file would mend a compiler that does not run, so it is asked again after this time.
+const FAILURE_LIFETIME: Duration = Duration::from_secs(60);
+
+/// A link to one of these runs the next compiler of the link's name on PATH.
+const MASQUERADING: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
@@ -25,6 +35,11 @@ pub struct Identity {
     pub has_cxx_headers: bool,
     /// The compiler proper, behind any driver or wrapper.
     pub backend: Option<Utf8PathBuf>,
+    /// Whether it is a script or an MPI wrapper, which any variable may steer.
+    pub is_wrapper: bool,
+    /// A digest of its backend, predefined macros and include directories. The `gcc` and `g++` of one installation
+    /// have the same.
+    pub configuration: String,
     /// Changes when the compiler or its headers do.
     pub fingerprint: String,
 }
@@ -35,82 +50,112 @@ impl Identity {
     }
 
     pub fn describe(&self) -> String {
-        format!("{} {}", if self.is_clang { "clang" } else { "GCC" }, self.version)
+        let family = if self.is_clang { "clang" } else { "GCC" };
+        format!("{family} {}", self.version)
+    }
+
+    /// Conda's compilers bring a C library of their own.
+    pub fn is_condas(&self) -> bool {
+        self.target.contains("conda")
     }
 }
 
-/// The compiler's identity under `flags`, or why it has none.
-pub fn identify(machine: &Machine, compiler: &Utf8Path, flags: &[String]) -> Result<Result<Identity, String>> {
-    let variables = variables::seen_by_probes(&machine.context);
-    let search_path = is_wrapper(compiler).then(|| machine.context.var_os("PATH"));
-    machine.cache.remember("host", (compiler, stamp(compiler), flags, variables, search_path), |probe| {
+/// A compiler's identity, or the reason to show the user why it has none.
+pub type Identified = Result<Identity, String>;
+
+/// The compiler's identity under `flags`.
+pub fn identify(machine: &Machine, compiler: &Utf8Path, flags: &[String]) -> Result<Identified> {
+    let context = &machine.context;
+    let search_path = if is_masquerading(compiler) { context.var_os("PATH") } else { None };
+    let key = (compiler, stamp(compiler), flags, variables::seen_by_probes(context), search_path);
+    machine.cache.remember_in(context, "host", key, |probe| {
         let source = probe.write("identify.cpp", SOURCE)?;
-        let answer = match ask(
-            machine.probe_command(compiler).args(flags).args(["-v", "-E", "-dM", "-x", "c++"]).arg(source),
-            COMPILER_TIMEOUT,
-        ) {
-            Ok(answer) if answer.status.success() && answer.stdout.contains("#define __GNUC__ ") => answer,
-            failed => {
-                // Nothing says which file would mend it, so ask again soon.
-                probe.expire_after(std::time::Duration::from_secs(60));
-                return Ok(Err(failed.map_or_else(
-                    |error| error.cause,
-                    |answer| format!("it does not preprocess C++: {}", answer.complaint()),
-                )));
+        let mut command = machine.probe_command(compiler);
+        command.args(flags).args(["-v", "-E", "-dM", "-x", "c++"]).arg(source).env("TMPDIR", &probe.scratch);
+        let reason = match ask(&mut command, COMPILER_TIMEOUT) {
+            Ok(answer) if answer.status.success() && answer.stdout.contains("#define __GNUC__ ") => {
+                return Ok(Ok(record_identity(compiler, flags, &answer, probe)));
             }
+            Ok(answer) => format!("it does not preprocess C++: {}", answer.complaint()),
+            Err(error) => error.cause,
         };
-        let identity = read_identity(&answer.stdout, &answer.stderr);
-        let sources =
-            [compiler.to_owned()].into_iter().chain(identity.backend.clone()).chain(landmarks(&answer.stderr));
-        sources.for_each(|path| probe.depend_on(path));
-        Ok(Ok(Identity {
-            fingerprint: crate::base::digest::of(&(
-                &probe.depends,
-                flags,
-                search_list(&answer.stderr).collect::<Vec<_>>(),
-            )),
-            ..identity
-        }))
+        probe.depend_on_environment();
+        probe.expire_after(FAILURE_LIFETIME);
+        Ok(Err(reason))
     })
 }
 
-/// Scripts and compiler caches find the real compiler on PATH.
-fn is_wrapper(compiler: &Utf8Path) -> bool {
-    let is_cache = compiler
-        .read_link_utf8()
-        .is_ok_and(|target| ["ccache", "sccache", "distcc", "icecc"].contains(&files::name(&target)));
-    is_cache || files::read_start(compiler, 2).is_ok_and(|start| start == b"#!")
+fn is_masquerading(compiler: &Utf8Path) -> bool {
+    compiler.read_link_utf8().is_ok_and(|target| MASQUERADING.contains(&files::name(&target)))
 }
 
+/// Reads the identity from a successful answer, and tells the cache what it rests on.
+fn record_identity(compiler: &Utf8Path, flags: &[String], answer: &Answer, probe: &mut Probe) -> Identity {
+    let mut identity = read_identity(&answer.stdout, &answer.stderr);
+    identity.is_wrapper = host_wrapper::may_be_wrapper(compiler);
+    if identity.is_wrapper {
+        probe.depend_on_environment();
+    }
+    probe.depend_on(compiler);
+    for path in identity.backend.iter().cloned().chain(library_files(&answer.stderr)) {
+        probe.depend_on(path);
+    }
+    identity.fingerprint = digest::of(&(&probe.depends, flags, &identity.configuration));
+    identity
+}
+
+/// `macros` is the output of `-dM`, and `log` that of `-v`.
 pub fn read_identity(macros: &str, log: &str) -> Identity {
-    let number = |name: &str| Version::after(&format!("#define {name} "), macros);
-    let dotted = |names: &[&str]| text::join(names.iter().map_while(|name| number(name)), ".").parse::<Version>().ok();
-    let clang = dotted(&["__clang_major__", "__clang_minor__", "__clang_patchlevel__"]);
-    let backend = log.lines().find(|line| line.contains("/cc1plus ") || line.contains("\" -cc1 "));
+    let clang_version = version_in(macros, &["__clang_major__", "__clang_minor__", "__clang_patchlevel__"]);
+    let gcc_version = version_in(macros, &["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]);
+    let target = log.lines().find_map(|line| line.strip_prefix("Target: "));
+    let backend = backend_in(log);
+    let mut definitions: Vec<_> = macros.lines().collect();
+    definitions.sort_unstable();
     Identity {
-        is_clang: clang.is_some(),
-        version: clang.or_else(|| dotted(&["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"])).unwrap_or_default(),
-        target: log.lines().find_map(|line| line.strip_prefix("Target: ")).unwrap_or(std::env::consts::ARCH).into(),
-        glibc: dotted(&["__GLIBC__", "__GLIBC_MINOR__"]),
-        libstdcxx: number("_GLIBCXX_RELEASE").map(|release| release.major()),
-        backend: backend.and_then(|line| shlex::Shlex::new(line).next()).map(Into::into),
-        has_cxx_headers: number("__GLIBCXX__").or(number("_LIBCPP_VERSION")).is_some(),
-        fingerprint: String::new(),
+        is_clang: clang_version.is_some(),
+        version: clang_version.or(gcc_version).unwrap_or_default(),
+        target: target.unwrap_or(std::env::consts::ARCH).into(),
+        glibc: version_in(macros, &["__GLIBC__", "__GLIBC_MINOR__"]),
+        libstdcxx: number_in(macros, "_GLIBCXX_RELEASE").map(|release| release.major()),
+        has_cxx_headers: number_in(macros, "__GLIBCXX__").is_some() || number_in(macros, "_LIBCPP_VERSION").is_some(),
+        configuration: digest::of(&(&backend, definitions, include_dirs(log))),
+        backend,
+        ..Identity::default()
     }
 }
 
-fn search_list(log: &str) -> impl Iterator<Item = &Utf8Path> {
+fn number_in(macros: &str, name: &str) -> Option<Version> {
+    Version::after(&format!("#define {name} "), macros)
+}
+
+/// The version whose parts are the values of the macros `names`.
+fn version_in(macros: &str, names: &[&str]) -> Option<Version> {
+    let parts = names.iter().map_while(|name| number_in(macros, name));
+    text::join(parts, ".").parse().ok()
+}
+
+/// The driver prints the command line of GCC's `cc1plus`, or of `clang -cc1`.
+fn backend_in(log: &str) -> Option<Utf8PathBuf> {
+    let line = log.lines().find(|line| line.contains("/cc1plus ") || line.contains("\" -cc1 "))?;
+    shlex::Shlex::new(line).next().map(Into::into)
+}
+
+/// The indented lines under "#include <...> search starts here".
+fn include_dirs(log: &str) -> Vec<&Utf8Path> {
     let lines = log.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
-    lines.map_while(|line| line.strip_prefix(' ')).map(Utf8Path::new)
+    lines.map_while(|line| line.strip_prefix(' ')).map(Utf8Path::new).collect()
 }
 
 /// Files that an upgrade of the C or C++ library replaces, and the place where clang finds GCCs.
-fn landmarks(log: &str) -> Vec<Utf8PathBuf> {
-    let headers =
-        search_list(log).flat_map(|dir| ["cstddef", "features.h", "bits/mathcalls.h"].map(|name| dir.join(name)));
-    let mut found: Vec<_> = headers.filter(|path| path.exists()).collect();
-    if let Some(gcc) = log.lines().find_map(|line| line.strip_prefix("Selected GCC installation: ")).map(Utf8Path::new)
-    {
+fn library_files(log: &str) -> Vec<Utf8PathBuf> {
+    let mut found = Vec::new();
+    for dir in include_dirs(log) {
+        let headers = ["cstddef", "features.h", "bits/mathcalls.h"].map(|name| dir.join(name));
+        found.extend(headers.into_iter().filter(|header| header.exists()));
+    }
+    if let Some(gcc) = log.lines().find_map(|line| line.strip_prefix("Selected GCC installation: ")) {
+        let gcc = Utf8Path::new(gcc);
         found.extend([gcc.to_owned(), files::parent(gcc).to_owned()]);
     }
     found

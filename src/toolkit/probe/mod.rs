@@ -7,5 +7,6 @@ pub mod driver;
 pub mod generated;
 pub mod gpu;
 pub mod host;
+pub mod host_wrapper;
 pub mod nvcc;
 pub mod trial;

@@ -1,31 +1,30 @@
 //! The `nvcc.profile` of a root.
 
-use crate::toolkit::discover::toolkit::{Layout, Toolkit};
+use crate::toolkit::discover::toolkit::Toolkit;
 
-/// Makes the root nvcc's `TOP`. The headers are still the toolkit's own, so that a compile sees
-/// them exactly as it would without the root.
+/// Makes the root nvcc's `TOP`.
+///
+/// The include directory stays the toolkit's own, so that a compile sees the headers exactly as it would without the
+/// root. That matters on Debian, where they are in `/usr/include`: GCC and clang keep that a system directory in spite
+/// of `-I`, and only there does CUDA 12.4 get along with glibc 2.41.
 pub fn text(toolkit: &Toolkit) -> String {
-    let include = if toolkit.layout == Layout::Debian || toolkit.include_is_unknown_to_nvcc() {
-        "$(TOP)/include"
-    } else {
-        toolkit.include.as_str()
-    };
-    let cicc = if toolkit.top.join("nvvm/bin/cicc").exists() { "nvvm/bin" } else { "bin" };
-    let cccl = toolkit
-        .include
-        .join("cccl")
-        .exists()
-        .then(|| format!("SYSTEM_INCLUDES += \"-isystem\" \"{include}/cccl\" $(_SPACE_)\n"));
-    format!(
-        "TOP = $(_HERE_)/..
-CICC_PATH = $(TOP)/{cicc}
+    let include = if toolkit.include_is_unknown_to_nvcc() { "$(TOP)/include" } else { toolkit.include.as_str() };
+    let cicc_dir = if toolkit.top.join("nvvm/bin/cicc").exists() { "nvvm/bin" } else { "bin" };
+    let lib = &toolkit.lib;
+
+    let mut profile = format!(
+        r#"TOP = $(_HERE_)/..
+CICC_PATH = $(TOP)/{cicc_dir}
 NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
 LD_LIBRARY_PATH += $(TOP)/lib64:
 PATH += $(CICC_PATH):$(_HERE_):
-INCLUDES += \"-I{include}\" $(_SPACE_)
-{}LIBRARIES =+ $(_SPACE_) \"-L$(TOP)/lib64/stubs\" \"-L$(TOP)/lib64\" \"-L{}\"
-",
-        cccl.unwrap_or_default(),
-        toolkit.lib
-    )
+INCLUDES += "-I{include}" $(_SPACE_)
+"#
+    );
+    // CUDA 13 keeps Thrust, CUB and libcu++ here.
+    if toolkit.include.join("cccl").exists() {
+        profile += &format!("SYSTEM_INCLUDES += \"-isystem\" \"{include}/cccl\" $(_SPACE_)\n");
+    }
+    profile += &format!("LIBRARIES =+ $(_SPACE_) \"-L$(TOP)/lib64/stubs\" \"-L$(TOP)/lib64\" \"-L{lib}\"\n");
+    profile
 }

@@ -1,4 +1,6 @@
-//! A C driver compiles C++ but does not link it.
+//! Gives a link the C++ driver when `-ccbin` names a C driver.
+//!
+//! PyTorch passes `-ccbin $CC`. A C driver such as `clang-16` compiles C++, but does not link the C++ library.
 
 use crate::model::args::nvcc_queries::{Phase, phase};
 use crate::model::args::{Arg, Invocation};
@@ -6,10 +8,13 @@ use crate::rewrite::facts::cuda::CudaFacts;
 use crate::rewrite::rules::{Changes, translate_each};
 
 pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
-    let driver =
-        facts.host.as_ref().and_then(|host| host.cxx_driver.as_ref()).filter(|_| phase(command) == Phase::Link);
-    let Some(ccbin) = driver.map(|driver| Arg::option("-ccbin", driver)) else { return Ok(Vec::new()) };
+    let Some(host) = &facts.host else { return Ok(Vec::new()) };
+    let Some(driver) = &host.cxx_driver else { return Ok(Vec::new()) };
+    if phase(command) != Phase::Link {
+        return Ok(Vec::new());
+    }
+    let ccbin = Arg::option("-ccbin", driver);
     translate_each(command, "a link needs the C++ driver", |arg| {
-        (arg.is("-ccbin") && *arg != ccbin).then(|| vec![ccbin.clone()])
+        if arg.is("-ccbin") && *arg != ccbin { Some(vec![ccbin.clone()]) } else { None }
     })
 }

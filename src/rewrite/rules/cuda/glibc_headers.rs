@@ -1,23 +1,32 @@
-//! Uses a private include tree whose math declarations agree with a newer glibc's.
+//! Gets CUDA 12's math declarations past glibc 2.41 and later, which declare `sinpi` and others as not throwing.
+//!
+//! Where the trial compile met that clash, the command gets a private include tree with mended declarations. Debian's
+//! toolkit escapes the clash under GCC by being in a system directory, so there links to its headers are made one too.
 
+use crate::base::text;
 use crate::model::args::Invocation;
 use crate::model::args::lists::{Style, path_option, split};
 use crate::rewrite::facts::cuda::CudaFacts;
-use crate::rewrite::rules::{Change, Changes};
+use crate::rewrite::rules::{Change, Changes, ensure};
+use crate::toolkit::discover::host_choice::Host;
 
 pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
-    let Some((tree, functions)) = facts.host.as_ref().and_then(|host| host.repairs.headers.as_ref()) else {
-        return Ok(Vec::new());
-    };
+    let Some(host) = &facts.host else { return Ok(Vec::new()) };
+    let mut changes = use_mended_tree(command, host, facts)?;
+    changes.extend(keep_system_headers(command, host)?);
+    Ok(changes)
+}
+
+fn use_mended_tree(command: &Invocation, host: &Host, facts: &CudaFacts) -> Changes {
+    let Some((tree, functions)) = &host.repairs.headers else { return Ok(Vec::new()) };
     let include = path_option("-I", tree.as_str());
     if command.args.contains(&include) {
         return Ok(Vec::new());
     }
-    let change = Change::silent(format!(
-        "the C library declares {} differently from the toolkit",
-        crate::base::text::join(functions, ", ")
-    ));
-    // It goes where the toolkit's headers would be found, so that the build's own still come first.
+    let functions = text::join(functions, ", ");
+    let change = Change::silent(format!("the C library declares {functions} differently from the toolkit"));
+
+    // The tree goes where the toolkit's headers would be found, so that the build's own still come first.
     for (at, arg) in command.all("-I") {
         let dirs = split(arg.bytes(), Style::Paths);
         if let Some(place) = dirs.iter().position(|dir| facts.toolkit_includes.contains(dir)) {
@@ -27,4 +36,10 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
         }
     }
     change.append([include]).if_any()
+}
+
+/// GCC and clang ignore the `-I` of a directory that `-isystem` names too, so the command's own flag can stay.
+fn keep_system_headers(command: &Invocation, host: &Host) -> Changes {
+    let options = host.system_includes.iter().map(|dir| path_option("-isystem", dir.as_str()));
+    ensure(command, "these are links to system headers, which may disagree with the C library's", options)
 }

@@ -1,0 +1,99 @@
+//! Tells from a toolkit's place who packaged it, and so where the rest of it is.
+
+use std::fmt;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::debian;
+use crate::base::{files, text};
+
+/// Wheels that keep their own folder beside CUDA 13's shared one.
+const COMPANION_WHEELS: [&str; 4] = ["cudnn", "nccl", "nvshmem", "cusparselt"];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Layout {
+    /// One directory with everything, as NVIDIA's installer makes it.
+    #[default]
+    System,
+    /// Spread over `/usr`.
+    Debian,
+    /// A conda environment, shared with other packages.
+    Conda,
+    /// Under `site-packages/nvidia`.
+    Wheel,
+    /// Part of NVIDIA's HPC SDK, which keeps the math libraries apart.
+    HpcSdk,
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::System => "NVIDIA's",
+            Self::Debian => "Debian's",
+            Self::Conda => "conda",
+            Self::Wheel => "wheel",
+            Self::HpcSdk => "HPC SDK",
+        })
+    }
+}
+
+impl Layout {
+    /// `top` is the directory that holds `bin/nvcc.profile`.
+    pub(super) fn of(top: &Utf8Path) -> Self {
+        let parent_name = files::name(files::parent(top));
+        if top.ends_with(debian::TOP) {
+            Self::Debian
+        } else if parent_name == "nvidia" && (is_cuda_12_wheel(top) || is_shared_wheel_folder(top)) {
+            Self::Wheel
+        } else if parent_name == "cuda" && hpc_sdk_part(top, "math_libs").exists() {
+            Self::HpcSdk
+        } else if top.join("conda-meta").exists() {
+            Self::Conda
+        } else {
+            Self::System
+        }
+    }
+
+    /// The prefixes with more of the toolkit's headers and libraries. They may include `top` itself.
+    pub(super) fn other_prefixes(self, top: &Utf8Path) -> Vec<Utf8PathBuf> {
+        let parent = files::parent(top);
+        let mut prefixes = match self {
+            Self::Wheel if is_cuda_12_wheel(top) => {
+                let newer_releases = files::versioned_children(parent, "cu");
+                files::children(parent).into_iter().filter(|dir| !newer_releases.contains(dir)).collect()
+            }
+            Self::Wheel => COMPANION_WHEELS.iter().map(|name| parent.join(name)).collect(),
+            Self::HpcSdk => vec![hpc_sdk_part(top, "math_libs"), hpc_sdk_part(top, "comm_libs").join("nccl")],
+            Self::System | Self::Debian | Self::Conda => Vec::new(),
+        };
+        prefixes.retain(|prefix| prefix.is_dir());
+        prefixes
+    }
+}
+
+/// CUDA 12 has one folder for each wheel.
+fn is_cuda_12_wheel(top: &Utf8Path) -> bool {
+    files::name(top) == "cuda_nvcc"
+}
+
+/// From CUDA 13 on, the wheels share a folder such as `cu13`.
+fn is_shared_wheel_folder(top: &Utf8Path) -> bool {
+    files::name(top).strip_prefix("cu").is_some_and(|major| major.parse::<u32>().is_ok())
+}
+
+/// `RELEASE/PART/12.9` for the toolkit at `RELEASE/cuda/12.9`.
+fn hpc_sdk_part(top: &Utf8Path, part: &str) -> Utf8PathBuf {
+    files::parent(top).with_file_name(part).join(files::name(top))
+}
+
+/// The toolkits of one HPC SDK release, its default first.
+pub fn hpc_toolkits(release: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let cuda = release.join("cuda");
+    let mut tops = Vec::new();
+    // `cuda/bin` is a link into the default toolkit.
+    if let Ok(default_bin) = cuda.join("bin").canonicalize_utf8() {
+        tops.push(files::parent(&default_bin).to_owned());
+    }
+    tops.extend(files::versioned_children(&cuda, ""));
+    text::unique(tops)
+}

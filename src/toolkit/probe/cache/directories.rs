@@ -1,0 +1,66 @@
+//! Which directories can hold the cache.
+
+use std::fs::{DirBuilder, Metadata};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use rustix::fs::{Access, access, statvfs};
+use rustix::process::geteuid;
+
+use crate::settings::config::Settings;
+use crate::settings::context::Context;
+
+/// Room for a trial compile's intermediate files.
+const BYTES_NEEDED: u64 = 32 << 20;
+
+/// The user's cache, then a private directory among the temporary files.
+pub(super) fn in_order(context: &Context, settings: &Settings) -> Vec<Utf8PathBuf> {
+    let mut dirs = Vec::new();
+    if let Some(preferred) = settings.cache_dir.clone().or_else(|| context.cache_home())
+        && nvcc_can_name(&preferred)
+    {
+        dirs.push(preferred);
+    }
+    let temporary = match context.path_var("TMPDIR") {
+        Some(dir) if nvcc_can_name(&dir) => dir,
+        _ => "/tmp".into(),
+    };
+    dirs.push(temporary.join(format!("gpushim-{}", geteuid().as_raw())));
+    dirs
+}
+
+/// nvcc runs its steps through a shell and splits paths as lists, so it cannot use a path with these characters.
+pub fn nvcc_can_name(path: &Utf8Path) -> bool {
+    !path.as_str().contains(['$', '`', '"', ',', '\\', ':', '\n'])
+}
+
+/// Creates the directory if it is missing, and says whether entries can be written there.
+pub(super) fn prepare_for_writing(dir: &Utf8Path) -> bool {
+    let _ = DirBuilder::new().recursive(true).mode(0o700).create(dir);
+    is_trusted(dir) && access(dir.as_str(), Access::WRITE_OK).is_ok() && has_room(dir)
+}
+
+/// Whether only this user can write the directory. Entries name compilers to run, so whoever can write them can run
+/// code as this user.
+pub(super) fn is_trusted(dir: &Utf8Path) -> bool {
+    let Ok(entry) = dir.symlink_metadata() else { return false };
+    if entry.is_symlink() {
+        return is_ours(&entry) && dir.metadata().is_ok_and(|target| is_private_dir(&target));
+    }
+    is_private_dir(&entry)
+}
+
+fn is_ours(file: &Metadata) -> bool {
+    file.uid() == geteuid().as_raw()
+}
+
+fn is_private_dir(file: &Metadata) -> bool {
+    let others_can_write = file.mode() & 0o022 != 0;
+    file.is_dir() && is_ours(file) && !others_can_write
+}
+
+fn has_room(dir: &Utf8Path) -> bool {
+    let Ok(disk) = statvfs(dir.as_str()) else { return false };
+    // Some file systems report no size at all.
+    disk.f_blocks == 0 || disk.f_bavail.saturating_mul(disk.f_frsize) >= BYTES_NEEDED
+}
