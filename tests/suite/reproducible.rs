@@ -89,3 +89,9 @@ fn parallel_compiles_of_one_source_share_no_temporary_file() {
         assert_ne!(first, second, "{outputs:?}");
     }
 }
+
+#[test]
+fn a_host_compile_leaves_nothing_beside_its_object() {
+    let lab = reproducible("cu132");
+    assert_eq!(lab.prints("mkdir out; cd out; nvcc -MD -c ../main.cpp; ls"), "main.d\nmain.o");
+}

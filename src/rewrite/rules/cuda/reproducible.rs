@@ -8,6 +8,7 @@
 //!
 //! `run::compile::seed` finishes the seed, since that takes reading the source.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
@@ -15,7 +16,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::model::args::lists::{to_host, to_tool};
 use crate::model::args::nvcc_options::FIXED_TEMPORARIES;
 use crate::model::args::nvcc_queries::{Phase, cuda_sources, host_words, phase};
-use crate::model::args::{Arg, Invocation};
+use crate::model::args::{Arg, Invocation, Kind};
 use crate::rewrite::facts::cuda::{CudaFacts, Reproducible};
 use crate::rewrite::rules::{Change, Changes};
 
@@ -57,6 +58,7 @@ struct Compile<'a> {
     command: &'a Invocation,
     wanted: &'a Reproducible,
     sources: Vec<&'a Arg>,
+    source_paths: HashSet<&'a [u8]>,
     has_debug_info: bool,
     writes_depfile: bool,
     host_can_map_macros: bool,
@@ -75,6 +77,7 @@ impl<'a> Compile<'a> {
             command,
             wanted,
             sources: cuda_sources(command).collect(),
+            source_paths: cuda_sources(command).map(Arg::bytes).collect(),
             has_debug_info: command.has("-g") || host_has("-g"),
             writes_depfile: command.has_any(&WRITE_DEPFILE) || ["-MD", "-MMD", "-Wp,-M"].into_iter().any(host_has),
             host_can_map_macros,
@@ -112,8 +115,10 @@ impl<'a> Compile<'a> {
     fn can_fix_temporary_names(&self) -> bool {
         // For `-o /dev/null`, nvcc would write `/dev/null.cpp1.ii`.
         let writes_to_device = self.command.last("-o").is_some_and(|output| is_device(path_of(output)));
+        // With CUDA 13.2, `nvcc -objtemp -MD -c a.cpp` leaves `a.ii` behind. Such a compile has no name to fix.
+        let is_host_only = self.sources.is_empty() && phase(self.command) == Phase::Compile;
         // Kept files have fixed names already.
-        !self.command.has("-keep") && !writes_to_device && !self.temporaries_could_collide()
+        !self.command.has("-keep") && !writes_to_device && !is_host_only && !self.temporaries_could_collide()
     }
 
     /// With `-odir DIR` and no `-o`, nvcc puts the fixed names in the working directory and not in DIR. Two compiles of
@@ -155,7 +160,7 @@ impl<'a> Compile<'a> {
     }
 
     fn is_source_or_output(&self, arg: &Arg) -> bool {
-        self.sources.contains(&arg) || arg.is("-o")
+        arg.is("-o") || (arg.kind == Kind::Input && self.source_paths.contains(arg.bytes()))
     }
 
     /// Makes the sources and the output relative, since they show in `__FILE__` and debug information as spelled.
