@@ -1,11 +1,16 @@
 //! Runs the rewritten command through `GPUSHIM_LAUNCHER`.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
+use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{SCCACHE_BUSTER, ccache, fingerprint, option_files, parent};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::model::args::nvcc_options::FIXED_TEMPORARIES;
+use crate::model::args::os;
 use crate::model::compiler::Compiler;
 use crate::model::plan::{Applied, Plan};
 use crate::rewrite::rules::LAUNCHER;
@@ -21,6 +26,9 @@ const FIX: &str = "install ccache or sccache, or set GPUSHIM_LAUNCHER=none";
 /// Linux usually allows 2 MiB for a command and its environment. A command of half that size is left uncached.
 const COMMAND_BYTES_LIMIT: usize = 1 << 20;
 
+/// On a hit, ccache 4.14 writes the target `=a.o` for `-MT=a.o`. It reads these options rightly as two words.
+const DEPFILE_OPTIONS: [&str; 4] = ["-MF", "-MT", "--dependency-output", "--dependency-target-name"];
+
 /// Puts the launcher, if one is set, in front of the plan's compiler.
 pub fn wrap(machine: &Machine, compiler: Compiler, plan: &mut Plan) -> Result<()> {
     let Some(setting) = &machine.settings.launcher else { return Ok(()) };
@@ -34,7 +42,7 @@ pub fn wrap(machine: &Machine, compiler: Compiler, plan: &mut Plan) -> Result<()
         if parent::is(cache) {
             return Ok(());
         }
-        if compiler == Compiler::Nvcc && !inline_option_files(plan)? {
+        if compiler == Compiler::Nvcc && !spell_for_cache(plan)? {
             return Ok(());
         }
     }
@@ -55,17 +63,30 @@ pub fn wrap(machine: &Machine, compiler: Compiler, plan: &mut Plan) -> Result<()
     Ok(())
 }
 
-/// Shows the cache what is in nvcc's options files. Returns false, and changes nothing, if that would not fit.
-///
-/// ccache 4.14 reads only the spelling `-optf FILE`, and splits the file by a shell's rules and not by nvcc's.
-fn inline_option_files(plan: &mut Plan) -> Result<bool> {
+/// Spells an nvcc command so that a cache reads it as nvcc does. Returns false, and changes nothing, if it cannot.
+fn spell_for_cache(plan: &mut Plan) -> Result<bool> {
+    // ccache 4.14 reads only the spelling `-optf FILE`, and splits the file by a shell's rules and not by nvcc's.
     let words = option_files::expand(&plan.arguments)?.words;
     let bytes: usize = words.iter().map(|word| word.len() + size_of::<usize>()).sum();
-    if bytes > COMMAND_BYTES_LIMIT {
+    if bytes > COMMAND_BYTES_LIMIT || host_compiler_writes_depfile(&words) {
         return Ok(false);
     }
-    plan.arguments = words;
+    plan.arguments.clear();
+    for word in words {
+        match word.as_bytes().split_once_str("=") {
+            Some((name, value)) if DEPFILE_OPTIONS.iter().any(|option| option.as_bytes() == name) => {
+                plan.arguments.extend([os(name), os(value)]);
+            }
+            _ => plan.arguments.push(word),
+        }
+    }
     Ok(true)
+}
+
+/// ccache 4.14 does not look into `-Xcompiler -MMD`, so on a hit the depfile would be missing.
+fn host_compiler_writes_depfile(arguments: &[OsString]) -> bool {
+    let host_words = option_files::forwarded_words(option_files::TO_HOST_COMPILER, arguments);
+    host_words.iter().any(|word| word == "-MD" || word == "-MMD" || word.as_bytes().starts_with(b"-Wp,-M"))
 }
 
 fn prepare_sccache(machine: &Machine, plan: &mut Plan) -> Result<()> {

@@ -86,3 +86,12 @@ fn the_settings_beside_the_shim_win_over_the_users() {
     lab.ok(&format!("{INSIDE} -c kernel.cu"));
     assert_eq!(lab.code("kernel.o"), "90 / 90");
 }
+
+#[test]
+fn a_repeated_compile_writes_the_same_depfile() {
+    let lab = with_ccache();
+    for flags in ["-MD -MT=target.o", "-MD --dependency-target-name=other.o", "-Xcompiler -MMD"] {
+        let compile = format!("{AGE_FILES}; {INSIDE} {flags} -c main.cpp; head -1 main.d | cut -d: -f1; rm main.d");
+        assert_eq!(lab.prints(&compile), lab.prints(&compile), "{flags}");
+    }
+}
