@@ -20,7 +20,6 @@ pub const SCCACHE_BUSTER: &str = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
 
 /// The variables that `gpushim run` and `env` export, so that a ccache or sccache outside the shim sees what it does.
 /// The user's own values are taken into account, so each one replaces what the variable held.
-#[allow(dead_code)]
 pub fn outer_variables(machine: &Machine) -> Vec<(String, String)> {
     let mut variables = Vec::new();
     if machine.context.which("ccache").is_some() {
