@@ -129,7 +129,11 @@ fn the_shims_come_first_on_a_github_runner() {
 #[test]
 fn names_in_the_export_record_are_never_run() {
     let record = serde_json::json!({
-        "values": {"CUDA;touch ran;true": [null, "x"], "CUDA\nBASH_ENV": [null, "x"], "OPTIND": [null, "a[`touch ran`]"]},
+        "values": {
+            "CUDA;touch ran;true": [null, "x"],
+            "CUDA\nBASH_ENV": [null, "x"],
+            "OPTIND": [null, "a[`touch ran`]"],
+        },
         "entries": {"CUDA(touch ran)$(touch ran)": ["x"]},
     });
     let lab = Lab::with("cu132").var("GPUSHIM_EXPORTED", record.to_string());
