@@ -48,8 +48,11 @@ impl Resolver<'_> {
     /// The compiler that nvcc uses with no `-ccbin`.
     pub fn default(&self, lookup: &HostLookup) -> Option<Found> {
         if lookup.default == "gcc" {
+            let gcc = self.on_nvccs_path(lookup, "gcc");
             let gxx = self.on_nvccs_path(lookup, "g++").or_else(|| self.on_nvccs_path(lookup, "c++"));
-            return self.gcc_or_gxx(self.on_nvccs_path(lookup, "gcc"), gxx);
+            // Debian's `g++-12` package can be installed without `g++`. Its driver is beside the real file of `gcc`.
+            let gxx = gxx.or_else(|| host_names::cxx_driver(&gcc.as_ref()?.canonicalize_utf8().ok()?));
+            return self.gcc_or_gxx(gcc, gxx);
         }
         self.resolve(lookup.default.strip_suffix("/gcc").unwrap_or(&lookup.default))
     }
