@@ -1,10 +1,15 @@
-//! Random command lines mean the same to nvcc with the shim as without it.
-//! `GPUSHIM_DIFFERENTIAL=COUNT[:SEED]` sets how many each toolkit gets.
+//! Random command lines make nvcc plan the same steps with the shim as without it.
+//!
+//! This checks that gpushim reads arguments, flag variables and options files as nvcc does, so the rules are switched
+//! off for the comparison. `outcomes` checks what the rules do. Both take the settings in `outcomes/series.rs`.
 
-use proptest::prelude::RngExt;
-use proptest::test_runner::{RngAlgorithm, TestRng};
+use std::process::{Command, Stdio};
 
-use crate::support::*;
+use crate::outcomes::random::Random;
+use crate::outcomes::series::{self, Verdict};
+use crate::support::{Lab, toolkit};
+
+const OPTION_TABLE: &str = include_str!("../../src/model/args/nvcc-options.tsv");
 
 /// Options that choose targets or programs, act even in a dry run, or are placed by the test itself.
 const LEFT_OUT: &[&str] = &[
@@ -29,6 +34,7 @@ const LEFT_OUT: &[&str] = &[
     "tool-name",
     "version",
 ];
+/// Options that take a list of free text.
 const LISTS: &[&str] = &[
     "-D",
     "-U",
@@ -44,142 +50,219 @@ const LISTS: &[&str] = &[
     "-MT",
     "--define-macro",
 ];
+/// Values for the other options.
 const VALUES: &[&str] =
     &["true", "false", "0", "2", "64", "c++17", "all-warnings", "shared", "none", "per-thread", "cu", "on", "max"];
+/// Free text is made of these, which nvcc's tokenizers each treat in their own way.
 const PIECES: &[&str] =
     &["a", "B=", "1", " ", ",", "\\", "\\,", "\\\"", "\"x y\"", "\"", "'", "é", "$v", "#", "=", "-", "/", "\t", "@"];
 
-struct Generator {
-    random: TestRng,
-    /// Each option, and whether it takes a value.
-    options: Vec<(&'static str, bool)>,
+#[derive(Clone, Copy)]
+struct NvccOption {
+    name: &'static str,
+    takes_value: bool,
 }
 
-impl Generator {
-    fn pick<T: Copy>(&mut self, from: &[T]) -> T {
-        from[self.random.random_range(0..from.len())]
+/// The options that a release has, apart from those that are left out.
+fn options_of(release: &str) -> Vec<NvccOption> {
+    let mut rows = OPTION_TABLE.lines().map(|row| row.split('\t').collect::<Vec<_>>());
+    let column = rows.next().unwrap().iter().position(|heading| *heading == release).unwrap();
+    let mut options = Vec::new();
+    for row in rows {
+        let (name, arity) = (row[0], row[column]);
+        let is_left_out = ["-h", "-V"].contains(&name) || LEFT_OUT.iter().any(|part| name.contains(part));
+        if arity != "-" && !is_left_out {
+            options.push(NvccOption { name, takes_value: arity != "flag" });
+        }
+    }
+    options
+}
+
+#[derive(Debug)]
+struct Case {
+    arguments: Vec<String>,
+    prepend_flags: String,
+    append_flags: String,
+    /// The text of the options file that the arguments name.
+    outer_file: String,
+    /// The text of the options file that the outer one names.
+    inner_file: String,
+}
+
+struct Generator<'a> {
+    random: &'a mut Random,
+    options: &'a [NvccOption],
+}
+
+impl Generator<'_> {
+    fn case(&mut self) -> Case {
+        let phase = self.random.pick(&["-c", "-dc", "-link", "-ptx"]);
+        let fixed = ["--dryrun", "-ccbin", "/usr/bin/g++", "-arch=sm_80", "kernel.cu", phase, "-optf", "outer"];
+        Case {
+            arguments: [fixed.map(String::from).into(), self.option(), self.option()].concat(),
+            prepend_flags: self.variable_text(),
+            append_flags: self.variable_text(),
+            outer_file: self.file_text(2, &[" ", "\n", "\r\n"]) + " -optf inner",
+            inner_file: self.file_text(1, &[" ", "\n"]),
+        }
     }
 
+    /// The words of one option, with its value joined, after `=`, or separate.
     fn option(&mut self) -> Vec<String> {
-        let (name, takes_value) =
-            if self.random.random_bool(0.5) { (self.pick(LISTS), true) } else { self.pick(&self.options.clone()) };
-        let awkward: String = (0..self.random.random_range(1..4)).map(|_| self.pick(PIECES)).collect();
-        let value = match name {
-            "-Xcompiler" => format!("-Dx{awkward}"),
-            _ if LISTS.contains(&name) => awkward,
-            _ => self.pick(VALUES).into(),
+        let NvccOption { name, takes_value } = if self.random.percent(50) {
+            NvccOption { name: self.random.pick(LISTS), takes_value: true }
+        } else {
+            self.random.pick(self.options)
         };
-        match self.random.random_range(0..3) {
-            _ if !takes_value => vec![name.into()],
-            0 if name.len() == 2 => vec![format!("{name}{value}")],
-            1 => vec![format!("{name}={value}")],
+        if !takes_value {
+            return vec![name.into()];
+        }
+        let value = self.value_for(name);
+        match self.random.between(1, 3) {
+            1 if name.len() == 2 => vec![format!("{name}{value}")],
+            2 => vec![format!("{name}={value}")],
             _ => vec![name.into(), value],
         }
     }
 
-    /// Words as someone might type them into a variable or file: as they are, quoted, or escaped.
-    fn text(&mut self, most: usize, separators: &[&str]) -> String {
-        let words: Vec<_> = (0..self.random.random_range(0..=most)).flat_map(|_| self.option()).collect();
-        let typed = |word: String| {
-            let escaped = word.replace('\\', "\\\\").replace('"', "\\\"");
-            let forms = [format!("\"{escaped}\""), escaped.replace(' ', "\\ "), word];
-            let first = if separators.contains(&"\n") { 0 } else { 2 };
-            forms[self.random.random_range(first..3)].clone() + self.pick(separators)
-        };
-        words.into_iter().map(typed).collect()
-    }
-}
-
-/// The sub-commands, with nvcc's process id and its echo of the flag variables taken out.
-fn sub_commands(mut command: std::process::Command) -> Option<Vec<String>> {
-    let child = command.stderr(std::process::Stdio::piped()).stdout(std::process::Stdio::null()).spawn().unwrap();
-    let process = format!("tmpxft_{:08x}", child.id());
-    let output = child.wait_with_output().unwrap();
-    let said = String::from_utf8_lossy(&output.stderr).replace(&process, "tmp");
-    // With threads, each step's output goes to a file named after an address.
-    let without_logs = |line: &str| {
-        line.rsplit_once(" > ").filter(|_| line.ends_with("_stderr")).map_or(line, |(step, _)| step).to_owned()
-    };
-    output.status.success().then(|| {
-        said.lines().filter(|line| line.starts_with("#$ ") && !line.starts_with("#$ NVCC_")).map(without_logs).collect()
-    })
-}
-
-fn compare(name: &str, column: usize) {
-    let setting = std::env::var("GPUSHIM_DIFFERENTIAL").unwrap_or("120".into());
-    let (count, seed) = setting.split_once(':').unwrap_or((&setting, "1"));
-    let rows = include_str!("../../src/model/args/nvcc-options.tsv")
-        .lines()
-        .skip(1)
-        .map(|row| row.split('\t').collect::<Vec<_>>());
-    let usable = rows.filter(|row| {
-        row[column] != "-" && !["-h", "-V"].contains(&row[0]) && !LEFT_OUT.iter().any(|part| row[0].contains(part))
-    });
-    let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.parse::<u8>().unwrap() + column as u8; 32]);
-    let mut generator = Generator { random, options: usable.map(|row| (row[0], row[column] != "flag")).collect() };
-    let (lab, mut accepted, mut rewritten) = (Lab::with(name), 0, 0);
-    for _ in 0..count.parse().unwrap() {
-        let variables =
-            ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"].map(|name| (name, generator.text(1, &[" ", "\t", "  "])));
-        let files = [generator.text(2, &[" ", "\n", "\r\n"]) + " -optf inner", generator.text(1, &[" ", "\n"])];
-        lab.write("outer", &files[0]);
-        lab.write("inner", &files[1]);
-        let fixed = [
-            "--dryrun",
-            "-ccbin",
-            "/usr/bin/g++",
-            "-arch=sm_80",
-            "kernel.cu",
-            generator.pick(&["-c", "-dc", "-link", "-ptx"]),
-            "-optf",
-            "outer",
-        ];
-        let arguments: Vec<_> =
-            fixed.map(String::from).into_iter().chain((0..2).flat_map(|_| generator.option())).collect();
-        let command = |program: &str, before: &[&str]| {
-            let mut command = lab.command(program);
-            command.args(before).args(&arguments).envs(variables.clone());
-            command
-        };
-        let Some(expected) = sub_commands(command(&format!("{}/bin/nvcc", toolkit(name)), &[])) else { continue };
-        let case = format!("{arguments:?}\n{variables:?}\n{files:?}");
-        let explained = command(GPUSHIM, &["explain", "--json", "nvcc"]).output().unwrap();
-        let plan: serde_json::Value = serde_json::from_slice(&explained.stdout)
-            .unwrap_or_else(|_| panic!("{case}\n{}", String::from_utf8_lossy(&explained.stderr)));
-        // With the rules that explain lists switched off, no difference may remain.
-        let listed: Vec<_> =
-            plan["changes"].as_array().unwrap().iter().map(|change| change["rule"].as_str().unwrap()).collect();
-        let mut shim = command(GPUSHIM, &["nvcc"]);
-        shim.env("GPUSHIM_DISABLE", listed.join(","));
-        let actual = sub_commands(shim).unwrap_or_else(|| panic!("the shim fails\n{case}"));
-        assert_eq!(actual.iter().zip(&expected).find(|(actual, expected)| actual != expected), None, "{case}");
-        assert_eq!(actual.len(), expected.len(), "{case}");
-        if listed.iter().any(|rule| *rule != "nvtx") {
-            assert!(sub_commands(command(GPUSHIM, &["nvcc"])).is_some(), "{listed:?} broke\n{case}");
-            rewritten += 1;
+    fn value_for(&mut self, name: &str) -> String {
+        if !LISTS.contains(&name) {
+            return self.random.pick(VALUES).into();
         }
-        accepted += 1;
+        let free_text = self.random.several(1, 3, PIECES).concat();
+        // nvcc runs the host compiler with these flags even in a dry run, so they must be ones that it takes.
+        if name == "-Xcompiler" { format!("-Dx{free_text}") } else { free_text }
     }
-    println!("{name}: bare nvcc accepted {accepted} of {count}; {rewritten} of those were rewritten");
-    assert!(accepted > 0);
+
+    fn words(&mut self, most_options: usize) -> Vec<String> {
+        let count = self.random.between(0, most_options);
+        (0..count).flat_map(|_| self.option()).collect()
+    }
+
+    fn variable_text(&mut self) -> String {
+        let mut text = String::new();
+        for word in self.words(1) {
+            text += &word;
+            text += self.random.pick(&[" ", "\t", "  "]);
+        }
+        text
+    }
+
+    /// Words as someone might type them into an options file: quoted, escaped, or as they are.
+    fn file_text(&mut self, most_options: usize, separators: &[&str]) -> String {
+        let mut text = String::new();
+        for word in self.words(most_options) {
+            let escaped = word.replace('\\', "\\\\").replace('"', "\\\"");
+            text += &match self.random.between(1, 3) {
+                1 => format!("\"{escaped}\""),
+                2 => escaped.replace(' ', "\\ "),
+                _ => word,
+            };
+            text += self.random.pick(separators);
+        }
+        text
+    }
+}
+
+impl Case {
+    fn command(&self, lab: &Lab, program: &str, first_arguments: &[&str]) -> Command {
+        let mut command = lab.command(program);
+        command.args(first_arguments).args(&self.arguments);
+        command.env("NVCC_PREPEND_FLAGS", &self.prepend_flags).env("NVCC_APPEND_FLAGS", &self.append_flags);
+        command
+    }
+}
+
+/// The steps that a dry run prints, without nvcc's process id and its echo of the flag variables. `None` if it fails.
+fn planned_steps(mut command: Command) -> Option<Vec<String>> {
+    let child = command.stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let temporary_prefix = format!("tmpxft_{:08x}", child.id());
+    let output = child.wait_with_output().unwrap();
+    if !output.status.success() {
+        return None;
+    }
+    let printed = String::from_utf8_lossy(&output.stderr).replace(&temporary_prefix, "tmp");
+    let steps = printed.lines().filter(|line| line.starts_with("#$ ") && !line.starts_with("#$ NVCC_"));
+    Some(steps.map(|step| without_log_file(step).to_owned()).collect())
+}
+
+/// With threads, each step's output goes to a file that is named after an address.
+fn without_log_file(step: &str) -> &str {
+    match step.rsplit_once(" > ") {
+        Some((command, log)) if log.ends_with("_stderr") => command,
+        _ => step,
+    }
+}
+
+/// The rules that `gpushim explain` lists, or what it said if it failed.
+fn listed_rules(mut explain: Command) -> Result<Vec<String>, String> {
+    let output = explain.output().unwrap();
+    let Ok(plan) = serde_json::from_slice::<serde_json::Value>(&output.stdout) else {
+        return Err(format!("explain fails: {}", String::from_utf8_lossy(&output.stderr)));
+    };
+    let changes = plan["changes"].as_array().unwrap();
+    Ok(changes.iter().map(|change| change["rule"].as_str().unwrap().to_owned()).collect())
+}
+
+/// Returns the rules that rewrote the command, or what is wrong.
+fn check_shim(lab: &Lab, case: &Case, expected: &[String]) -> Result<Vec<String>, String> {
+    let gpushim = format!("{}/shim/gpushim", lab.home());
+    let rules = listed_rules(case.command(lab, &gpushim, &["explain", "--json", "nvcc"]))?;
+
+    // With the rules that explain lists switched off, no difference may remain.
+    let mut without_rules = case.command(lab, &gpushim, &["nvcc"]);
+    without_rules.env("GPUSHIM_DISABLE", rules.join(","));
+    let actual = planned_steps(without_rules).ok_or("the shim fails")?;
+    if let Some((shim, bare)) = actual.iter().zip(expected).find(|(shim, bare)| shim != bare) {
+        return Err(format!("a step differs\n  bare: {bare}\n  shim: {shim}"));
+    }
+    if actual.len() != expected.len() {
+        return Err(format!("the shim plans {} steps, and bare nvcc {}", actual.len(), expected.len()));
+    }
+
+    // `nvtx` adds a header directory to every compile on a toolkit without NVTX 2, so it does not count as a rewrite.
+    let rewriting: Vec<_> = rules.into_iter().filter(|rule| rule != "nvtx").collect();
+    if !rewriting.is_empty() && planned_steps(case.command(lab, &gpushim, &["nvcc"])).is_none() {
+        return Err(format!("the rules {rewriting:?} broke the command"));
+    }
+    Ok(rewriting)
+}
+
+fn compare(toolkit_name: &str, release: &str) {
+    let lab = series::with_executable_under_test(Lab::with(toolkit_name));
+    let bare_nvcc = format!("{}/bin/nvcc", toolkit(toolkit_name));
+    let options = options_of(release);
+    series::run(1, |random| {
+        let case = Generator { random, options: &options }.case();
+        lab.write("outer", &case.outer_file);
+        lab.write("inner", &case.inner_file);
+        let Some(expected) = planned_steps(case.command(&lab, &bare_nvcc, &[])) else {
+            return Verdict::Refused;
+        };
+        match check_shim(&lab, &case, &expected) {
+            Ok(rules) if rules.is_empty() => Verdict::Identical,
+            Ok(rules) => Verdict::Permitted(rules),
+            Err(problem) => Verdict::Finding(format!("{case:#?}\n{problem}\n")),
+        }
+    });
 }
 
 #[test]
 fn cuda_12_4() {
-    compare("cu124", 1);
+    compare("cu124", "12.4");
 }
 
 #[test]
 fn cuda_12_9() {
-    compare("cu129", 2);
+    compare("cu129", "12.9");
 }
 
 #[test]
 fn cuda_13_2() {
-    compare("cu132", 3);
+    compare("cu132", "13.2");
 }
 
 #[test]
 fn cuda_13_5() {
-    compare("wheel13", 4);
+    compare("wheel13", "13.5");
 }
