@@ -5,6 +5,7 @@
 mod base;
 mod cli;
 mod commands;
+mod diagnose;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod model;

@@ -40,10 +40,6 @@ impl Error {
         Self { kind, cause: cause.into(), fix: None, source: None }
     }
 
-    pub fn new(cause: impl Into<String>) -> Self {
-        Self::of_kind(ErrorKind::InvalidInput, cause)
-    }
-
     pub fn invalid_input(cause: impl Into<String>) -> Self {
         Self::of_kind(ErrorKind::InvalidInput, cause)
     }

@@ -1,9 +1,9 @@
 //! `gpushim env`.
 
+use super::run::Options;
 use crate::base::error::Result;
 use crate::base::report;
 use crate::commands::environment::shells::{self, Shell};
-use crate::commands::environment::{self, Options};
 use crate::toolkit::Machine;
 
 /// Print the environment that `run` sets, for `eval "$(gpushim env)"`
@@ -16,9 +16,9 @@ pub struct Args {
     options: Options,
 }
 
-pub fn run(machine: &Machine, args: Args) -> Result<()> {
+pub fn run(machine: &mut Machine, args: Args) -> Result<()> {
     let shell = args.shell.unwrap_or_else(|| Shell::of_user(&machine.context));
-    let mut environment = environment::build(machine, args.options)?;
+    let mut environment = args.options.environment(machine, &[])?;
     if shell == Shell::Github {
         shells::move_path_to_github_file(&machine.context, &mut environment)?;
     }

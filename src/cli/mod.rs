@@ -29,6 +29,7 @@ use crate::run::caches::fingerprint;
 use crate::settings::context::Context;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::root_record;
+use crate::toolkit::legacy::host_compilers;
 use crate::toolkit::probe::driver;
 use crate::toolkit::root::FINGERPRINT;
 
@@ -78,6 +79,9 @@ pub fn dispatch(words: &[OsString]) -> Result<ExitCode> {
     if let Some(compiler) = Compiler::named(program_name) {
         return compile::run(compiler, &words[1..], false);
     }
+    if let Some(name) = program_name.to_str().filter(|name| host_compilers::is_name(name)) {
+        return crate::run::host::run(name, &words[1..]);
+    }
     let sets_up = word(1) == "--setup";
     let subcommand_index = if sets_up { 2 } else { 1 };
 
@@ -110,8 +114,8 @@ fn run_subcommand(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         Command::Nvcc(args) => return compile::run(Compiler::Nvcc, &args.arguments, false),
         Command::Hipcc(args) => return compile::run(Compiler::Hipcc, &args.arguments, false),
-        Command::Run(args) => return run::run(&machine, args),
-        Command::Env(args) => env::run(&machine, args)?,
+        Command::Run(args) => return run::run(&mut machine, args),
+        Command::Env(args) => env::run(&mut machine, args)?,
         Command::Install(args) => install::install(&machine, args)?,
         Command::Uninstall(args) => install::uninstall(&machine, args)?,
         Command::Toolchain(args) => toolchain::run(&machine, args)?,

@@ -1,4 +1,4 @@
-//! `gpushim run`.
+//! `gpushim run`, and the options that it shares with `gpushim env`.
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -6,7 +6,9 @@ use std::process::ExitCode;
 
 use crate::base::error::Result;
 use crate::base::report;
-use crate::commands::environment::{self, Options};
+use crate::commands::{self, environment};
+use crate::settings::config;
+use crate::sys::process;
 use crate::toolkit::Machine;
 
 /// Run a command with the shims first on PATH and the toolkit's variables set
@@ -19,10 +21,43 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub fn run(machine: &Machine, args: Args) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct Options {
+    /// Give an old project what CUDA 13 removed, in g++'s files too, and under `run` /usr/local/cuda and /opt/rocm
+    #[arg(long)]
+    legacy: bool,
+    /// Raise an older -std to this C++ standard, such as 17, in nvcc, hipcc, g++ and clang++
+    #[arg(long, value_name = "YEAR", value_parser = config::standard_year)]
+    min_std: Option<u32>,
+    /// Preload the wheels' nvJitLink and cuBLAS, so that a system toolkit's older copies cannot win
+    #[arg(long)]
+    preload: bool,
+    /// Put stand-ins for libcuda.so.1 and libnvidia-ml.so.1 on the library path, for CI with no GPU
+    #[arg(long)]
+    driver_stubs: bool,
+}
+
+impl Options {
+    /// The environment for these options. Two of them are settings too, and overrule those.
+    pub fn environment(&self, machine: &mut Machine, command: &[OsString]) -> Result<environment::Environment> {
+        machine.settings.legacy |= self.legacy;
+        machine.settings.min_std = self.min_std.or(machine.settings.min_std);
+        environment::build(
+            machine,
+            environment::Options { command, preload: self.preload, driver_stubs: self.driver_stubs },
+        )
+    }
+}
+
+pub fn run(machine: &mut Machine, args: Args) -> Result<ExitCode> {
     let (program, arguments) = (&args.command[0], &args.command[1..]);
-    let error = environment::build(machine, args.options)?.exec(program, arguments);
-    report::notice(format_args!("error: cannot run {}: {error}", program.display()));
-    // These are the codes that a shell gives.
-    Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
+    let environment = args.options.environment(machine, &args.command)?;
+    match commands::run::run(machine, &environment, program, arguments) {
+        Ok(status) => Ok(process::end_like(status)),
+        Err(error) => {
+            report::notice(format_args!("error: cannot run {}: {error}", program.display()));
+            // These are the codes that a shell gives.
+            Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
+        }
+    }
 }

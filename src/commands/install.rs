@@ -44,7 +44,7 @@ pub fn install(machine: &Machine, dir: &Utf8Path) -> Result<Installed> {
     let mut current = RootDir::open(machine, &root)?;
     let foreign = current.foreign();
     let has_users_settings = foreign.files.iter().any(|path| path == SETTINGS_FILE);
-    let tree = tree_to_install(machine, &contents, &root, has_users_settings);
+    let tree = tree_to_install(machine, &contents, &root, has_users_settings)?;
 
     let mut in_the_way: Vec<_> = foreign.files.iter().filter(|path| *path != SETTINGS_FILE).cloned().collect();
     in_the_way.extend(foreign.directories.iter().filter(|dir| tree.entries.contains_key(*dir)).cloned());
@@ -94,20 +94,20 @@ pub fn uninstall(machine: &Machine, dir: &Utf8Path) -> Result<Vec<Utf8PathBuf>> 
     Ok(left)
 }
 
-fn tree_to_install(machine: &Machine, contents: &Contents, root: &Utf8Path, has_users_settings: bool) -> Tree {
+fn tree_to_install(machine: &Machine, contents: &Contents, root: &Utf8Path, has_users_settings: bool) -> Result<Tree> {
     let executable = &machine.context.executable;
-    let mut tree = Tree::for_root(machine, contents, executable);
+    let mut tree = Tree::for_root(machine, contents, executable)?;
     tree.link("bin/gpushim", executable);
     tree.add(TOOLCHAIN_FILE, Entry::Text(TOOLCHAIN_TEXT.into()));
     if has_users_settings {
-        return tree;
+        return Ok(tree);
     }
     let saved_earlier = || std::fs::read_to_string(root.join(SETTINGS_FILE)).ok();
     if let Some(settings) = config::variables_as_toml(&machine.context).or_else(saved_earlier) {
         tree.add(SETTINGS_FILE, Entry::Text(settings.clone()));
         tree.record.settings = Some(settings);
     }
-    tree
+    Ok(tree)
 }
 
 /// Writes the tree beside the root and exchanges the two. The old root is left in the staging directory.

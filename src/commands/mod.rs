@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod environment;
 pub mod install;
 pub mod list;
+pub mod run;
 pub mod selftest;
 pub mod setup;
 pub mod toolchain;

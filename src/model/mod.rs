@@ -5,3 +5,4 @@ pub mod args;
 pub mod compiler;
 pub mod images;
 pub mod plan;
+pub mod standard;

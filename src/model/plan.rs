@@ -8,7 +8,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
 use crate::base::text::shell_line;
-use crate::model::args::Invocation;
+use crate::model::args::{Arg, Invocation, probes};
+
+/// How the names start under which a process finds its own streams.
+const STREAMS: [&str; 2] = ["/dev/std", "/dev/fd/"];
 
 /// A change that a rule made.
 #[derive(Debug, Clone)]
@@ -63,7 +66,7 @@ pub struct Plan {
     pub work: Work,
 }
 
-/// What thread counts and compiler caches need to know about a command.
+/// What thread counts, compiler caches and second attempts need to know about a command.
 #[derive(Debug, Clone, Default)]
 pub struct Work {
     /// The programs and libraries that shape the output. Empty unless this is a compile.
@@ -74,6 +77,40 @@ pub struct Work {
     pub parallelism: usize,
     /// Whether it is nvcc's `-E`, which shows only one of a CUDA source's passes.
     pub preprocesses_in_part: bool,
+    /// Whether gpushim stays as the compiler's parent, to read a failure and perhaps try again.
+    pub can_be_retried: bool,
+    /// Whether it is a build system's check of the compiler, whose messages the user does not see.
+    pub is_probe: bool,
+    /// Whether a source comes from standard input.
+    pub reads_stdin: bool,
+    /// Whether its result goes to standard output, as that of `-E` does.
+    pub prints_result: bool,
+    /// Whether it may write a list of its headers for make.
+    pub writes_dependencies: bool,
+}
+
+impl Work {
+    /// What can be read off any compiler's command line in the same way.
+    pub fn of(command: &Invocation, working_dir: &str) -> Self {
+        let output = command.last("-o").map(Arg::text);
+        // A program that nvcc runs needs the real streams, and so does an assembler that seeks in `/dev/stdout`.
+        let needs_real_streams = command.has_any(&["-run", "--run"])
+            || output.is_some_and(|path| {
+                path == "-" || path.starts_with("/proc/") || STREAMS.iter().any(|it| path.starts_with(it))
+            });
+        let has_input = command.inputs().next().is_some();
+        Self {
+            can_be_retried: has_input && !needs_real_streams && !command.has_any(&["-dryrun", "-###"]),
+            is_probe: probes::is_probe(command, working_dir),
+            reads_stdin: command.inputs().any(|input| input.bytes() == b"-"),
+            prints_result: output.is_none() && command.has_any(&["-E", "-M", "-MM"]),
+            writes_dependencies: command
+                .args
+                .iter()
+                .any(|arg| arg.is_about_dependencies() || arg.text().contains("MD")),
+            ..Self::default()
+        }
+    }
 }
 
 impl Plan {

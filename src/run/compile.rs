@@ -1,6 +1,6 @@
 //! One compile from start to end: `nvcc ARGS`, `hipcc ARGS` or `hipclang++ ARGS`.
 
-mod nesting;
+pub(super) mod nesting;
 mod seed;
 
 use std::ffi::OsString;
@@ -10,11 +10,13 @@ use super::caches::ccache::callback::Callback;
 use super::caches::ccache::preprocess;
 use super::caches::launcher;
 use super::exec;
+use super::retry::{self, Driver};
 use super::threads::{self, Claim};
 use crate::base::error::Result;
 use crate::model::compiler::Compiler;
 use crate::model::plan::Plan;
 use crate::rewrite::planner;
+use crate::rewrite::rules::mend_names::RETRY;
 use crate::settings::context::Context;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::root_record;
@@ -35,30 +37,39 @@ pub fn run(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Res
     };
     let mut plan = match &callback {
         Some(callback) => callback.plan(arguments),
-        None => full_plan(machine, compiler, arguments)?,
+        None => compilers_plan(machine, compiler, arguments)?,
     };
     nesting::prevent_loop(machine, &mut plan);
 
     if let Some(request) = preprocess::Request::recognize(&plan, callback.as_ref()) {
         return request.answer(machine, &plan, arguments);
     }
-    let claim = threads::claim(machine, &mut plan);
-    exec::run(&plan, machine.settings.log, claim)
+    if plan.work.can_be_retried && machine.settings.allows(RETRY) {
+        let driver = if compiler == Compiler::Nvcc { Driver::Nvcc } else { Driver::Hip };
+        return retry::run(machine, driver, &plan, &|plan| finish(machine, compiler, plan));
+    }
+    let claim = finish(machine, compiler, &mut plan)?;
+    exec::run(machine, &plan, claim)
 }
 
 /// The plan as it will run, and the cores claimed for it.
 pub fn prepare(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Result<(Plan, Claim)> {
-    let mut plan = full_plan(machine, compiler, arguments)?;
-    let claim = threads::claim(machine, &mut plan);
+    let mut plan = compilers_plan(machine, compiler, arguments)?;
+    let claim = finish(machine, compiler, &mut plan)?;
     Ok((plan, claim))
 }
 
-/// The planner's result, with the two steps that the pure rules cannot take.
-fn full_plan(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Result<Plan> {
+/// The planner's result, with the one step that the pure rules cannot take.
+fn compilers_plan(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Result<Plan> {
     let mut plan = planner::plan(machine, compiler, arguments)?;
     if machine.settings.reproducible {
         seed::make_unique(&mut plan)?;
     }
-    launcher::wrap(machine, compiler, &mut plan)?;
     Ok(plan)
+}
+
+/// Puts the launcher before the compiler, and claims cores for it. Each attempt at a compile goes through this.
+fn finish(machine: &Machine, compiler: Compiler, plan: &mut Plan) -> Result<Claim> {
+    launcher::wrap(machine, compiler, plan)?;
+    Ok(threads::claim(machine, plan))
 }

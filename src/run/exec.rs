@@ -3,23 +3,25 @@
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
+use super::notices;
 use super::threads::Claim;
 use crate::base::error::{ErrorContext, Result};
-use crate::base::report;
 use crate::model::plan::Plan;
-use crate::settings::config::Log;
 use crate::sys::{process, signals};
+use crate::toolkit::Machine;
 
-/// Becomes the compiler, so that its streams, exit code and signals are the caller's to see.
-pub fn run(plan: &Plan, log: Log, claim: Claim) -> Result<ExitCode> {
-    match log {
-        Log::Quiet => {}
-        Log::Notice => plan.notices().for_each(|notice| report::notice(&notice.reason)),
-        Log::Debug => plan.explanation().lines().filter(|line| !line.is_empty()).for_each(report::notice),
-    }
+/// The plan's program with its arguments and environment, ready to start.
+pub fn command(plan: &Plan) -> Command {
     let mut command = Command::new(&plan.program);
     command.arg0(plan.argv0.as_ref().unwrap_or(&plan.program)).args(&plan.arguments);
     process::change_environment(&mut command, &plan.env);
+    command
+}
+
+/// Becomes the compiler, for a command whose failure gpushim has no use for.
+pub fn run(machine: &Machine, plan: &Plan, claim: Claim) -> Result<ExitCode> {
+    notices::announce(machine, plan);
+    let mut command = command(plan);
     if !claim.holds_tokens() {
         return Err(process::exec(&mut command)).context(format_args!("run {}", plan.program));
     }

@@ -24,6 +24,8 @@ pub struct Context {
     pub executable: Utf8PathBuf,
     /// The link or copy that the caller ran, then each link on the way to the executable.
     pub shims: Vec<Utf8PathBuf>,
+    /// Empty if it is gone. Bytes that are not UTF-8 are replaced, so this is for comparing names only.
+    pub working_dir: String,
 }
 
 impl Context {
@@ -34,6 +36,7 @@ impl Context {
 
         let mut context = Self::from_vars(std::env::vars_os().collect());
         context.executable = original.unwrap_or(running);
+        context.working_dir = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
         if let Some(called) = called_path() {
             // The leading `./` gives a bare name a parent directory.
             let links = files::link_chain(&Utf8Path::new(".").join(called));

@@ -12,9 +12,11 @@ pub const VARIABLE: &str = "GPUSHIM_EXPORTED";
 
 /// How the names of the variables that gpushim exports begin.
 const NAME_PREFIXES: &[&str] = &[
-    "CCACHE_",
     "CMAKE_",
+    "CC",
+    "CMAKE_POLICY_",
     "CUDA",
+    "CXX",
     "CUDNN_",
     "DEVICE_LIB_PATH",
     "GPUSHIM_",

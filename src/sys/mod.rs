@@ -2,5 +2,6 @@
 
 pub mod cores;
 pub mod memory;
+pub mod namespace;
 pub mod process;
 pub mod signals;

@@ -1,6 +1,8 @@
 //! Ctrl-C and its kin. They are put off while there are children to stop or files to remove.
 
 use std::ffi::c_int;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
@@ -84,4 +86,83 @@ pub fn check() -> Result<()> {
 pub fn die_of(signal: c_int) {
     // This returns only for a signal that does not end a process, and then the caller's exit code has to serve.
     let _ = signal_hook::low_level::emulate_default_handler(signal);
+}
+
+/// Lets a parent read its signals from a descriptor, beside its child's output. They are blocked while this lives.
+pub struct Inbox {
+    descriptor: std::fs::File,
+    previous_mask: Mask,
+}
+
+/// The set of signals that a process blocks.
+#[derive(Clone, Copy)]
+pub struct Mask(libc::sigset_t);
+
+impl Mask {
+    /// This makes one system call, so it is safe between fork and exec.
+    pub fn restore(&self) {
+        // SAFETY: the set was filled in by an earlier call of the same function.
+        unsafe { libc::sigprocmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+    }
+}
+
+pub struct Delivery {
+    pub signal: c_int,
+    /// The terminal sends its signals to every process of the foreground group, not to this one alone.
+    pub is_from_terminal: bool,
+}
+
+impl Inbox {
+    /// Receives SIGCHLD, and those of `signals` that are not ignored.
+    pub fn open(signals: &[c_int]) -> io::Result<Self> {
+        // SAFETY: the sets are plain data, and the new descriptor has no other owner.
+        unsafe {
+            // With SIGCHLD ignored the kernel would reap the child, and its status would be lost.
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            let mut set: libc::sigset_t = std::mem::zeroed();
+            for signal in signals.iter().chain(&[libc::SIGCHLD]).filter(|signal| !is_ignored(**signal)) {
+                libc::sigaddset(&mut set, *signal);
+            }
+            let descriptor = match libc::signalfd(-1, &set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) {
+                -1 => return Err(io::Error::last_os_error()),
+                descriptor => std::fs::File::from_raw_fd(descriptor),
+            };
+            let mut previous_mask = Mask(std::mem::zeroed());
+            libc::sigprocmask(libc::SIG_BLOCK, &set, &mut previous_mask.0);
+            Ok(Self { descriptor, previous_mask })
+        }
+    }
+
+    /// The mask that a child has to get back, since a blocked signal stays blocked through `exec`.
+    pub fn previous_mask(&self) -> Mask {
+        self.previous_mask
+    }
+
+    /// The next signal that is waiting, if there is one.
+    pub fn take(&self) -> Option<Delivery> {
+        let mut bytes = [0; size_of::<libc::signalfd_siginfo>()];
+        (&self.descriptor).read_exact(&mut bytes).ok()?;
+        // SAFETY: the kernel has just written one such record, and it is plain data.
+        let record: libc::signalfd_siginfo = unsafe { std::mem::transmute(bytes) };
+        let signal = record.ssi_signo as c_int;
+        let is_from_terminal = record.ssi_code == libc::SI_KERNEL && [SIGINT, libc::SIGQUIT].contains(&signal);
+        Some(Delivery { signal, is_from_terminal })
+    }
+}
+
+impl AsFd for Inbox {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.descriptor.as_fd()
+    }
+}
+
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        self.previous_mask.restore();
+    }
+}
+
+/// Stops this process as Ctrl-Z does, and returns when it is continued.
+pub fn suspend() {
+    let _ = signal_hook::low_level::raise(libc::SIGSTOP);
 }

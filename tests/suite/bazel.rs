@@ -30,7 +30,7 @@ fn the_example_passes_on_7_for_the_gpu_found_and_a_null_build_does_nothing() {
 fn the_example_passes_on_8_with_wheels_and_no_rocm() {
     let bazel = Workspace::new(Lab::with("wheel13").isolated().var("CUDAARCHS", "90"), 8, EXAMPLE);
     assert_has(&bazel.prints("bazel test --cuda_archs='52;8.0' //:cuda"), &["5 tests pass"]);
-    assert_eq!(bazel.lab.code("one/bazel-bin/cuda_saxpy"), "80 /");
+    assert_eq!(bazel.lab.code("one/bazel-bin/cuda_saxpy"), "75 80 / 75");
     bazel.fails("bazel build //:hip_saxpy", &["no ROCm found", "--hipcc=/path/to/hipcc"]);
 }
 

@@ -95,8 +95,8 @@ fn cmakes_programs_start_outside_run() {
     assert_programs_stand_alone(
         &[("CMakeLists.txt", project), ("own.cpp", "")],
         "gpushim run -- sh -c 'cmake -B run -G Ninja && ninja -C run'
-         cmake -B file -G Ninja --toolchain $REPO/cmake/gpushim.cmake; ninja -C file host",
-        &["run/host", "run/device", "file/host"],
+         cmake -B file -G Ninja --toolchain $REPO/cmake/gpushim.cmake; ninja -C file",
+        &["run/host", "run/device", "file/host", "file/device"],
     );
 }
 

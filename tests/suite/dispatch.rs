@@ -27,10 +27,14 @@ fn copies_wrappers_and_caches_on_path_are_passed_over() {
 }
 
 #[test]
-fn the_shim_becomes_the_compiler_even_through_a_sites_wrapper() {
+fn the_compiler_runs_once_even_through_a_sites_wrapper() {
     let lab = Lab::with("cu132");
-    lab.script("nvcc", "echo $$ >$HOME/pid; exec $CUDA/bin/nvcc \"$@\"");
-    assert_eq!(lab.prints("nvcc -arch=sm_60 -c kernel.cu & wait $!; echo $!"), lab.prints("cat pid"));
+    lab.script("nvcc", "echo $$ $PPID >>$HOME/pids; exec $CUDA/bin/nvcc \"$@\"");
+    lab.ok("nvcc -arch=sm_60 -c kernel.cu");
+    let shims_pid =
+        |variables| lab.prints(&format!("rm pids; {variables} nvcc -arch=sm_60 -c kernel.cu & wait $!; echo $!"));
+    assert_eq!(shims_pid(""), lab.prints("cut -d' ' -f2 pids"));
+    assert_eq!(shims_pid("GPUSHIM_DISABLE=retry"), lab.prints("cut -d' ' -f1 pids"));
     assert_eq!(lab.code("kernel.o"), "75 / 75");
 }
 

@@ -84,7 +84,7 @@ fn a_missing_toolkit_or_host_compiler() {
     let lab = Lab::with("wheel13").isolated();
     lab.write("system/etc/os-release", "ID=linuxmint\nID_LIKE=\"ubuntu debian\"\n");
     lab.script("sudo", "[ \"$*\" = 'apt-get install -y g++-12' ] && ln -s /usr/bin/g++ bin/g++-12");
-    mends(&lab, "rm -f usr-bin/*++", "no-host-compiler");
+    mends(&lab, "rm -f usr-bin/*++ usr-bin/gcc", "no-host-compiler");
 }
 
 #[test]

@@ -152,5 +152,7 @@ fn the_users_search_paths_keep_their_meaning() {
         [[ $(eval "$(gpushim env)"; printenv LD_LIBRARY_PATH) == *":$LD_LIBRARY_PATH" ]]
         [[ $(LD_RUN_PATH=/mine gpushim run -- printenv LD_RUN_PATH) == /mine:*/lib64 ]]
         env -u PATH shim/gpushim run -- true
-        echo 'int main() {}' | LD_RUN_PATH= gpushim run -- gcc -xc -static-pie -; ./a.out"#);
+        echo 'int main() {}' | LD_RUN_PATH= gpushim run -- gcc -xc -static-pie -; ./a.out
+        echo 'int main() {}' | gpushim run -- gcc -xc -static-pie -; ./a.out
+        LDFLAGS=-static-pie gpushim run -- sh -c 'test -z "$LD_RUN_PATH"' "#);
 }

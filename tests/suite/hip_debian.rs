@@ -92,6 +92,15 @@ fn the_targets_are_those_of_the_bare_hipcc() {
 }
 
 #[test]
+fn a_cxx_source_in_a_response_file_keeps_clangs_own_standard() {
+    let lab = Lab::bare();
+    lab.write("a.cpp", "standard __cplusplus __OPTIMIZE__\n");
+    lab.write("a.rsp", "-x c++ a.cpp");
+    let preprocessed = |hipcc| lab.prints(&format!("{hipcc} --offload-arch=gfx906 -E @a.rsp | grep ^standard"));
+    assert_eq!(preprocessed("hipcc"), preprocessed("HIP_PLATFORM=amd /usr/bin/hipcc"));
+}
+
+#[test]
 fn native_with_no_gpu_means_the_configured_list() {
     let lab = with_gpus(&[]).var("GPU_TARGETS", "gfx906");
     assert_eq!(device_passes(&lab, "hipcc --offload-arch=native -c kernel.hip"), "gfx906");
@@ -122,12 +131,8 @@ fn nvcc_on_path_stale_variables_and_hardening_flags_do_no_harm() {
         &["host side ok"],
     );
     assert_eq!(lab.amd_code("app"), "gfx90a");
-    assert_eq!(
-        lab.prints(&format!(
-            "{stale} gpushim run -- gpushim run -- sh -c 'echo ${{ROCM_PATH-none}} ${{HIP_PATH-none}} $HIP_PLATFORM'"
-        )),
-        "none none amd"
-    );
+    let look = "ls $ROCM_PATH/bin/hipcc $HIP_PATH/hip/bin/hipcc >&2 && echo $HIP_PLATFORM";
+    assert_eq!(lab.prints(&format!("{stale} gpushim run -- gpushim run -- sh -c '{look}'")), "amd");
 }
 
 #[test]
@@ -159,6 +164,6 @@ fn extra_flags_are_settings_for_both_compilers() {
 fn a_root_drives_clang_and_warm_starts_nothing_else() {
     let lab = Lab::bare().var("GPUSHIM_HIP_ARCH", "gfx1030");
     assert_eq!(built(&lab, "gpushim install root; root/bin/hipclang++ -Werror"), ("gfx1030".into(), 0));
-    let calls = lab.prints("strace -o calls -e trace=%process root/bin/hipcc -c kernel.hip; head -2 calls");
-    assert!(calls.lines().nth(1).unwrap().starts_with("execve(\"/usr/bin/hipcc\""), "{calls}");
+    let calls = lab.prints("strace -f -o calls -e trace=execve root/bin/hipcc -c kernel.hip; head -2 calls");
+    assert!(calls.lines().nth(1).unwrap().contains(" execve(\"/usr/bin/hipcc\""), "{calls}");
 }

@@ -31,7 +31,7 @@ fn it_marks_the_chosen_and_says_why_others_were_passed_over() {
 #[test]
 fn each_host_compiler_before_the_chosen_has_its_own_reason() {
     let lab = Lab::with("cu129").isolated().var("CUDAHOSTCXX", "/gone/g++");
-    lab.ok(&format!("rm usr-bin/*++; ln -s {} bin/g++", gcc15()));
+    lab.ok(&format!("rm usr-bin/*++ usr-bin/gcc; ln -s {} bin/g++", gcc15()));
     let json = lab.json("gpushim list --json");
     let rows = json["host_compilers"].as_array().unwrap();
     assert_eq!(rows.iter().position(|row| row["chosen"] == true), Some(2), "{rows:#?}");

@@ -20,7 +20,8 @@ fn offered(script: &str) -> BTreeSet<String> {
 
 #[test]
 fn every_rule() {
-    assert_eq!(documented("rules.md"), offered("GPUSHIM_DISABLE=x nvcc"));
+    let names = &documented("rules.md") | &documented("mends.md");
+    assert_eq!(names, offered("GPUSHIM_DISABLE=x nvcc"));
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn the_newest_whole_rocm_is_chosen() {
         &plan(&lab, "HIP_PATH=system/opt/rocm-6.4.1", "hipcc"),
         &["ROCM_PATH=~/system/opt/rocm-6.4.1 ~/system/opt/rocm-6.4.1/bin/hipcc"],
     );
-    assert!(lab.prints("gpushim run -- printenv ROCM_PATH").ends_with("rocm-7.10.0"));
+    assert!(lab.prints("gpushim run -- sh -c 'readlink $ROCM_PATH/lib'").contains("rocm-7.10.0/"));
     lab.ok("rm system/opt/rocm-7.10.0/lib/libamdhip64.so.7");
     assert_has(&plan(&lab, "", "hipcc"), &["6.4.1/bin/hipcc"]);
     lab.fails("GPUSHIM_HIPCC=system/opt/rocm-7.10.0/bin/hipcc hipcc -c kernel.hip", &["GPUSHIM_HIPCC", "libamdhip64"]);

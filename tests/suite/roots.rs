@@ -190,7 +190,7 @@ fn runs_root_is_made_once_by_parallel_starts_and_mended_in_place() {
     let start = r#"gpushim run -- sh -c 'test -x $CUDA_HOME/bin/ptxas -a -e $CUDA_HOME/lib && stat -c %i $CUDA_HOME'"#;
     let inodes = lab.prints(&format!("for i in 1 2 3 4 5 6; do {start} & done | uniq -c | xargs"));
     let inode = inodes.strip_prefix("6 ").unwrap();
-    lab.ok("cd .local/share/gpushim/roots/*/; rm bin/ptxas; echo '# mine' >>bin/nvcc.profile");
+    lab.ok("cd $(gpushim run -- printenv CUDA_HOME); rm bin/ptxas; echo '# mine' >>bin/nvcc.profile");
     let mended = lab.ok(start);
     assert_eq!(mended.out.trim(), inode);
     assert_has(&mended.err, &["changes of yours", "bin/nvcc.profile"]);

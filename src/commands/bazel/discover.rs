@@ -96,6 +96,7 @@ fn watched_variables() -> Vec<String> {
     let mut names = Vec::new();
     names.extend(cuda::ROOT_VARIABLES);
     names.extend(rocm::ROOT_VARIABLES);
+    names.push(amd::LIST_FILE_VARIABLE);
     names.extend(ROCM_PARTS);
     names.extend(SEARCH_VARIABLES);
     names.extend(target_list_variables(Vendor::Cuda));
@@ -110,13 +111,14 @@ fn watched_variables() -> Vec<String> {
     own_settings.chain(names.into_iter().map(String::from)).collect()
 }
 
-/// Every place where a settings file would be read, and gpushim itself.
+/// Every place where a settings file would be read, a file that lists AMD GPUs, and gpushim itself.
 fn watched_files(context: &Context) -> Vec<Utf8PathBuf> {
     let mut files: Vec<_> = context.shims.iter().map(|shim| shim.with_file_name(config::FILE_NAME)).collect();
     if let Some(dir) = context.config_home() {
         files.push(dir.join(config::FILE_NAME));
     }
     files.extend(context.path_var("GPUSHIM_CONFIG"));
+    files.extend(context.path_var(amd::LIST_FILE_VARIABLE));
     files.push(context.executable.clone());
     files
 }

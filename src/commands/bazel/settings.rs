@@ -135,15 +135,18 @@ fn link_host(host: &Host, action: &Action) -> Result<Arg> {
     programs.extend(host.identity.backend.clone());
     outputs::link_all(&action.host, &programs)?;
 
+    if host.is_generated {
+        return Ok(Arg::option("-ccbin", &action.cxx));
+    }
     // A toolchain that Bazel fetched is under the working directory, which differs between checkouts.
     let working_dir = std::env::current_dir().context("find the working directory")?;
     Ok(Arg::option("-ccbin", host.path.strip_prefix(&working_dir).unwrap_or(&host.path)))
 }
 
-/// An old clang gets its libstdc++ through a directory that gpushim generates in its cache. A settings file cannot
-/// name that, so each compile has to repair the host compiler for itself.
+/// A wrapper is given another compiler by a script, and an old clang its libstdc++ by a directory, that gpushim
+/// generates in its cache. A settings file cannot name those, so each compile has to repair the host for itself.
 fn needs_gpushims_cache(host: &Host) -> bool {
-    host.repairs.library_flags.iter().any(|flag| flag.starts_with("--gcc-toolchain"))
+    host.is_generated || host.repairs.library_flags.iter().any(|flag| flag.starts_with("--gcc-toolchain"))
 }
 
 /// The flags that make the host compiler work with nvcc. Mended headers are copied into the action's outputs.

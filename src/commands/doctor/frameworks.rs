@@ -38,7 +38,7 @@ pub fn examine(machine: &Machine, cuda: Option<&Cuda>, report: &mut Report) {
 }
 
 fn why_xla_lacks_libdevice(machine: &Machine) -> Option<String> {
-    let flags = machine.context.actual("XLA_FLAGS").unwrap_or_default().to_string_lossy();
+    let flags = xla::flags_in(machine.context.actual(xla::VARIABLE)).unwrap_or_default();
     if let Some(dir) = xla::data_dir(&flags) {
         if xla::holds_libdevice(dir) {
             return None;

@@ -88,7 +88,8 @@ fn check_variables(machine: &Machine, facts: &HipFacts, report: &mut Report) {
     let top = &facts.rocm.top;
     for name in &facts.misleading {
         // `ROCM_PATH=/usr` misleads Debian's compiler, so gpushim unsets it, but it does name the ROCm in use.
-        if machine.context.path_var(name).as_ref() != Some(top) {
+        let is_our_root = machine.context.exported.is_ours(name, machine.context.actual(name));
+        if !is_our_root && machine.context.path_var(name).as_ref() != Some(top) {
             let cause = format!("{name} does not lead to the ROCm in use, {top}");
             report.add(Severity::Warning, "stale-variable", cause, format!("unset {name}"));
         }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Variables;
+use crate::settings::config;
 use crate::settings::context::Context;
 use crate::settings::exported::{self, Exported, Replacement};
 
@@ -23,6 +24,11 @@ impl<'a> Builder<'a> {
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.replace(name, Some(value.into()));
+    }
+
+    /// Exports one of gpushim's own settings. It is left out of the record, so that every later gpushim obeys it.
+    pub fn set_setting(&mut self, key: &str, value: impl Into<OsString>) {
+        self.variables.insert(config::variable(key), Some(value.into()));
     }
 
     pub fn remove(&mut self, name: &str) {

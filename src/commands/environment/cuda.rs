@@ -1,5 +1,7 @@
 //! The variables by which build tools, linkers and frameworks find a CUDA toolkit.
 
+use std::ffi::OsString;
+
 use camino::Utf8Path;
 
 use super::builder::Builder;
@@ -23,7 +25,13 @@ const RUN_PATH_RULE: &str = "runtime-path";
 
 const CMAKE_EXCLUDED_DIRS: &str = "CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES_EXCLUDE";
 
-pub fn add_variables(builder: &mut Builder, machine: &Machine, toolkit: &Toolkit, root: &Utf8Path) -> Result<()> {
+pub fn add_variables(
+    builder: &mut Builder,
+    machine: &Machine,
+    toolkit: &Toolkit,
+    root: &Utf8Path,
+    command: &[OsString],
+) -> Result<()> {
     let context = &machine.context;
     // JAX prefers `CUDA_ROOT` and the directory in `XLA_FLAGS` to the ptxas that was installed with it,
     // which may be newer than the toolkit's.
@@ -34,7 +42,7 @@ pub fn add_variables(builder: &mut Builder, machine: &Machine, toolkit: &Toolkit
             builder.set(name, root.as_str());
         }
     }
-    if let Some(flags) = xla::flags_in(context) {
+    if let Some(flags) = xla::flags_in(context.var_os(xla::VARIABLE)) {
         let needs_data_dir = match xla::data_dir(&flags) {
             Some(dir) => !xla::holds_libdevice(dir),
             None => !jax_needs_no_toolkit,
@@ -54,7 +62,7 @@ pub fn add_variables(builder: &mut Builder, machine: &Machine, toolkit: &Toolkit
 
     builder.prepend("LIBRARY_PATH", vec![root.join(LINK_TIME_LIBRARIES), root.join("lib64/stubs")]);
     if machine.settings.allows(RUN_PATH_RULE) && !is_known_to_loader(machine, &toolkit.lib) {
-        add_run_path(builder, context, root);
+        add_run_path(builder, context, root, command);
     }
 
     // Targets that cannot be built are the compile's to report, and no reason to have no environment.
@@ -74,7 +82,7 @@ fn jax_has_its_own_ptxas(context: &Context, toolkit: &Toolkit) -> bool {
 }
 
 /// Gives programs a run path to the root, so that they also start outside this environment.
-fn add_run_path(builder: &mut Builder, context: &Context, root: &Utf8Path) {
+fn add_run_path(builder: &mut Builder, context: &Context, root: &Utf8Path, command: &[OsString]) {
     let libraries = root.join("lib64");
 
     // CMake 4.4 counts the directories on nvcc's link line as implicit. A program that has a CUDA source and links
@@ -90,9 +98,17 @@ fn add_run_path(builder: &mut Builder, context: &Context, root: &Utf8Path) {
     // the value is empty. So a user who sets the variable to nothing gets none at all.
     if context.var_os("LD_RUN_PATH").is_some_and(|list| list.is_empty()) {
         builder.remove("LD_RUN_PATH");
-    } else {
+    } else if !links_static_pie(context, command) {
         builder.append("LD_RUN_PATH", libraries);
     }
+}
+
+fn links_static_pie(context: &Context, command: &[OsString]) -> bool {
+    let flags = ["CFLAGS", "CXXFLAGS", "LDFLAGS", "RUSTFLAGS"].into_iter().filter_map(|name| context.var_os(name));
+    flags.chain(command.iter().map(OsString::as_os_str)).any(|words| {
+        let words = words.to_string_lossy();
+        words.contains("static-pie") || words.contains("+crt-static")
+    })
 }
 
 /// NVIDIA's own packages list their directory in `/etc/ld.so.conf.d`.

@@ -4,12 +4,11 @@ mod builder;
 mod cuda;
 mod loader;
 pub mod shells;
+mod whole_build;
 pub mod xla;
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::io;
-use std::process::Command;
+use std::ffi::OsString;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -18,24 +17,25 @@ use crate::base::error::Result;
 use crate::base::report;
 use crate::model::compiler::HIP_CLANG;
 use crate::rewrite::facts::hip::misleading_variables;
+use crate::rewrite::rules::CMAKE_POLICY;
 use crate::run::caches;
 use crate::settings::config::Log;
-use crate::sys::process;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::rocm;
 use crate::toolkit::discover::rocm_install::Rocm;
+use crate::toolkit::legacy::host_compilers;
 use crate::toolkit::root::{self, Contents};
 
 /// Where `execvp` looks when there is no PATH.
 const DEFAULT_PATH: [&str; 2] = ["/bin", "/usr/bin"];
 
-#[derive(Debug, Clone, Copy, Default, clap::Args)]
-pub struct Options {
-    /// Preload the wheels' nvJitLink and cuBLAS, so that a system toolkit's older copies cannot win
-    #[arg(long)]
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// The command that will run in the environment, if that is known.
+    pub command: &'a [OsString],
+    /// Preload the wheels' nvJitLink and cuBLAS.
     pub preload: bool,
-    /// Put stand-ins for libcuda.so.1 and libnvidia-ml.so.1 on the library path, for CI with no GPU
-    #[arg(long)]
+    /// Put stand-ins for the driver's libraries on the library path.
     pub driver_stubs: bool,
 }
 
@@ -44,16 +44,10 @@ pub type Variables = BTreeMap<String, Option<OsString>>;
 
 pub struct Environment {
     pub root: Utf8PathBuf,
+    /// The root that `ROCM_PATH` names.
+    pub rocm_root: Option<Utf8PathBuf>,
+    pub contents: Contents,
     pub variables: Variables,
-}
-
-impl Environment {
-    /// Becomes `program`, and so returns only if that could not be started.
-    pub fn exec(&self, program: &OsStr, arguments: &[OsString]) -> io::Error {
-        let mut command = Command::new(program);
-        process::change_environment(&mut command, &self.variables);
-        process::exec(command.args(arguments))
-    }
 }
 
 /// Finds the toolkits, makes their root, and works out the variables.
@@ -66,20 +60,30 @@ pub fn build(machine: &Machine, options: Options) -> Result<Environment> {
     let mut builder = Builder::new(&machine.context, &root);
 
     let mut programs = vec![root.join("bin")];
+    if contents.whole_build.is_some() {
+        programs.push(root.join(host_compilers::DIR));
+        whole_build::add_variables(&mut builder, machine, &contents, &root)?;
+    }
     if machine.context.var_os("PATH").is_none() {
         programs.extend(DEFAULT_PATH.map(Utf8PathBuf::from));
     }
     builder.prepend("PATH", programs);
 
     if let Some(toolkit) = &contents.toolkit {
-        cuda::add_variables(&mut builder, machine, toolkit, &root)?;
+        cuda::add_variables(&mut builder, machine, toolkit, &root, options.command)?;
     }
     if contents.cudnn.is_some() {
         builder.set_unless_valid("CUDNN_INCLUDE_DIR", &root.join("include"));
         builder.set_unless_valid("CUDNN_LIBRARY", &root.join("lib64/libcudnn.so"));
     }
+    let mut rocm_root = None;
     if let Some(rocm) = &contents.rocm {
-        add_hip_variables(&mut builder, machine, rocm, &root);
+        let shaped_like_rocm = rocm_root.insert(root::cached(machine, &Contents::shaped_like(rocm))?);
+        add_hip_variables(&mut builder, machine, rocm, &root, shaped_like_rocm);
+    }
+    if machine.settings.allows(CMAKE_POLICY) {
+        // CMake 4 refuses a project whose `cmake_minimum_required` is below 3.5. CMake 3 does not read this variable.
+        builder.set_unless_set("CMAKE_POLICY_VERSION_MINIMUM", "3.5");
     }
     if let Some(sdk) = root::vulkan_sdk(machine) {
         builder.set("VULKAN_SDK", sdk);
@@ -88,10 +92,10 @@ pub fn build(machine: &Machine, options: Options) -> Result<Environment> {
         builder.set(&name, value);
     }
     loader::add_variables(&mut builder, machine, &contents, &root, options)?;
-    Ok(Environment { variables: builder.finish(), root })
+    Ok(Environment { variables: builder.finish(), root, rocm_root, contents })
 }
 
-fn add_hip_variables(builder: &mut Builder, machine: &Machine, rocm: &Rocm, root: &Utf8Path) {
+fn add_hip_variables(builder: &mut Builder, machine: &Machine, rocm: &Rocm, root: &Utf8Path, rocm_root: &Utf8Path) {
     let context = &machine.context;
     for name in misleading_variables(machine, rocm) {
         builder.remove(name);
@@ -102,10 +106,9 @@ fn add_hip_variables(builder: &mut Builder, machine: &Machine, rocm: &Rocm, root
             builder.remove(name);
         }
     }
-    if !rocm.is_in_system_prefix() {
-        for name in rocm::ROOT_VARIABLES {
-            builder.set(name, rocm.top.as_str());
-        }
+    // Most HIP Makefiles run `$(HIP_PATH)/bin/hipcc`, and never look at PATH.
+    for name in rocm::ROOT_VARIABLES {
+        builder.set(name, rocm_root.as_str());
     }
     builder.set_unless_set("HIP_PLATFORM", "amd");
     if context.var("HIP_PLATFORM").is_none_or(|platform| platform == "amd") {

@@ -3,10 +3,11 @@
 //! The syntax is that of XLA's `parse_flags_from_env.cc`. A value that does not start with `-` names a file of flags.
 //! A quote counts only straight after a flag's `=`, and everything from the first word that is not a flag is ignored.
 
+use std::ffi::OsStr;
+
 use camino::Utf8Path;
 
 use crate::base::files;
-use crate::settings::context::Context;
 
 pub const VARIABLE: &str = "XLA_FLAGS";
 const DATA_DIR: &str = "--xla_gpu_cuda_data_dir=";
@@ -19,10 +20,10 @@ pub fn holds_libdevice(dir: &Utf8Path) -> bool {
     dir.join("nvvm/libdevice/libdevice.10.bc").exists()
 }
 
-/// The user's flags, from the variable or from the file that it names.
+/// The user's flags, from the variable's value or from the file that it names.
 /// `None` if they cannot be put in a variable, which must then stay as it is.
-pub fn flags_in(context: &Context) -> Option<String> {
-    let value = context.var_os(VARIABLE).unwrap_or_default().to_str()?;
+pub fn flags_in(value: Option<&OsStr>) -> Option<String> {
+    let value = value.unwrap_or_default().to_str()?;
     let trimmed = value.trim_start_matches(WHITE_SPACE);
     if trimmed.is_empty() || trimmed.starts_with('-') {
         return Some(value.to_owned());

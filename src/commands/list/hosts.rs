@@ -1,7 +1,6 @@
 //! The host compilers in `gpushim list`, and how they fare with each toolkit.
 
 use std::collections::HashSet;
-use std::env::consts::ARCH;
 
 use camino::Utf8PathBuf;
 use serde::{Serialize, Serializer};
@@ -14,7 +13,7 @@ use crate::model::args::nvcc::ambient_command;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::host_candidates::{self, HostCandidate};
 use crate::toolkit::discover::host_choice;
-use crate::toolkit::discover::host_repair::{HostTrial, Repairs};
+use crate::toolkit::discover::host_repair::{Outcome as Tried, Repairs};
 use crate::toolkit::discover::toolkit::Toolkit;
 use crate::toolkit::probe::cache::stamp;
 use crate::toolkit::probe::host::identify;
@@ -109,40 +108,15 @@ fn mark_choice(
     candidates: &[HostCandidate],
     rows: &mut [Row],
 ) {
-    let choice = host_choice::choose(machine, toolkit, command).ok();
-    let is_chosen = |candidate: &HostCandidate| match &choice {
-        Some(host) => candidate.path.as_ref() == Some(&host.path),
-        None => false,
-    };
-    // The search stops at the compiler that it takes. The trials before that are cached, so repeating them is cheap.
-    let tried = match &choice {
-        Some(host) if host.rejections.is_empty() => 0,
-        _ => candidates.iter().position(is_chosen).unwrap_or(candidates.len()),
-    };
-    let first_is_named = candidates.first().is_some_and(|first| first.is_named);
-    let trial = host_choice::host_trial(machine, toolkit, command, first_is_named);
-    for (at, (candidate, row)) in candidates.iter().zip(rows).enumerate() {
-        row.chosen = is_chosen(candidate);
-        if at < tried
-            && let Some(why) = rejection(&trial, candidate)
-        {
-            row.reason = Some(why);
+    let mut rejected = Vec::new();
+    let choice = host_choice::search(machine, toolkit, command, &mut rejected).ok();
+    for (candidate, row) in candidates.iter().zip(rows) {
+        row.chosen = choice.as_ref().is_some_and(|host| candidate.path.as_ref() == Some(&host.path));
+        let rejection = rejected.iter().find(|it| candidate.path.is_some() && it.candidate.path == candidate.path);
+        if let Some(rejection) = rejection {
+            row.reason = Some(rejection.reason.clone());
         }
     }
-}
-
-/// Why a compiler fails its trial. `None` if it passes, or if the trial could not be run at all.
-fn rejection(trial: &HostTrial, candidate: &HostCandidate) -> Option<String> {
-    let path = candidate.path.as_ref()?;
-    let driver = host_candidates::cxx_driver(path).unwrap_or_else(|| path.clone());
-    let identity = match identify(trial.machine, &driver, &trial.host_flags).ok()? {
-        Ok(identity) => identity,
-        Err(why) => return Some(why),
-    };
-    if !candidate.is_named && identity.cpu() != ARCH {
-        return Some(format!("it compiles for {}, not {ARCH}", identity.cpu()));
-    }
-    trial.repair(&driver, &identity).ok()?.err()
 }
 
 /// Tries every host compiler with every toolkit.
@@ -161,10 +135,10 @@ pub fn compatibility(machine: &Machine, toolkits: &[&Toolkit]) -> Result<Vec<Pai
         for toolkit in toolkits {
             let is_named = false;
             let trial = host_choice::host_trial(machine, toolkit, &Invocation::default(), is_named);
-            let (result, reason) = match trial.repair(&compiler, &identity)? {
-                Ok(repairs) if repairs == Repairs::default() => (Outcome::Works, None),
-                Ok(_) => (Outcome::Repaired, None),
-                Err(why) => (Outcome::Fails, Some(why)),
+            let (result, reason) = match trial.run(&compiler, &identity)? {
+                Tried::Passes(repairs) if repairs == Repairs::default() => (Outcome::Works, None),
+                Tried::Passes(_) => (Outcome::Repaired, None),
+                Tried::Fails(rejection) => (Outcome::Fails, Some(rejection.reason)),
             };
             pairs.push(Pair {
                 toolkit: toolkit.compiler.clone(),

@@ -111,6 +111,42 @@ impl Hardware {
         Ok(fitted)
     }
 
+    /// For a list of nothing but machine code that the toolkit has dropped, the same for this machine's GPUs.
+    /// `None` for any other list, and where no GPU shows what the build is for.
+    pub fn raise_to_local_gpus(&self, requested: &[Target]) -> Option<Fitted> {
+        let oldest = self.oldest();
+        let local: Vec<_> = self.gpus.iter().filter(|gpu| **gpu >= oldest).map(|gpu| Target::machine(*gpu)).collect();
+        if local.is_empty() || !self.is_all_dropped_machine_code(requested) {
+            return None;
+        }
+        let mut fitted = self.fit(&[requested, &local].concat()).ok()?;
+        fitted.losses = vec![format!(
+            "raised {}, which {} no longer supports, to {} for this machine's GPU",
+            join(requested, ", "),
+            self.toolkit_name(),
+            join(&fitted.targets, ", ")
+        )];
+        Some(fitted)
+    }
+
+    /// For the same kind of list where no GPU is to be seen, code that runs on every GPU that the toolkit supports.
+    pub fn raise_to_oldest(&self, requested: &[Target]) -> Option<Fitted> {
+        if !self.gpus.is_empty() || !self.is_all_dropped_machine_code(requested) {
+            return None;
+        }
+        let oldest = self.oldest();
+        let (names, toolkit) = (join(requested, ", "), self.toolkit_name());
+        Some(Fitted {
+            targets: vec![Target::machine(oldest), Target::ptx(oldest)],
+            losses: vec![format!("raised {names} to sm_{oldest} and its PTX, the oldest that {toolkit} supports")],
+        })
+    }
+
+    fn is_all_dropped_machine_code(&self, requested: &[Target]) -> bool {
+        let is_dropped = |target: &Target| target.code == Code::Machine && target.arch.number < self.oldest().number;
+        !requested.is_empty() && requested.iter().all(is_dropped)
+    }
+
     /// Whether a target is meant for a GPU of this machine.
     fn is_local(&self, target: &Target) -> bool {
         let as_machine_code = Target::machine(target.arch);
@@ -145,7 +181,9 @@ impl Hardware {
             fitted.targets.extend(too_old.iter().map(|target| Target::new(target.code, oldest)));
             fitted.losses.push(format!("raised {names} to sm_{oldest}, the oldest that {toolkit} supports"));
         } else {
-            return Err(self.unsupported(newest_of_old));
+            let older_toolkit = get_toolkit_for(newest_of_old);
+            let fix = format!("{older_toolkit}; or build for newer GPUs: gpushim run --legacy -- COMMAND");
+            return Err(self.unsupported(newest_of_old).fix(fix));
         }
         Ok(())
     }
@@ -256,7 +294,8 @@ impl Hardware {
 /// The newest toolkit that has an old target, or the first tested one that has a new target.
 pub fn toolkit_for(arch: Arch) -> &'static str {
     match arch.number {
-        ..30 => "8.0",
+        ..20 => "6.5",
+        20..30 => "8.0",
         30..35 => "10.2",
         35..50 => "11.8",
         50..=87 | 89 | 90 | 100 | 101 | 103 | 120 | 121 => "12.9",
@@ -266,6 +305,10 @@ pub fn toolkit_for(arch: Arch) -> &'static str {
 
 fn get_toolkit_for(arch: Arch) -> String {
     let version = toolkit_for(arch);
+    // `gpushim setup` has no packages older than CUDA 12, which starts at sm_50.
+    if arch.number < 50 {
+        return format!("use CUDA {version}: install it from NVIDIA or your distribution, and name it in GPUSHIM_NVCC");
+    }
     format!("use CUDA {version}: gpushim setup cuda {version} && export GPUSHIM_NVCC={version}")
 }
 
@@ -367,7 +410,7 @@ mod tests {
             ("12.4", &[], "-arch=sm_80a", "12.9"),
         ] {
             let fix = fit(version, gpus, list).unwrap_err().fix.unwrap();
-            assert!(fix.contains(&format!("setup cuda {toolkit}")), "{list}: {fix}");
+            assert!(fix.starts_with(&format!("use CUDA {toolkit}: ")), "{list}: {fix}");
         }
     }
 }

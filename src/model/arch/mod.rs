@@ -147,7 +147,9 @@ impl Code {
         }
         for code in [Self::Machine, Self::Ptx, Self::Lto] {
             if let Some(number) = name.strip_prefix(code.prefix()) {
-                return Some((code, number.parse().ok()?));
+                // Without its prefix, such a number is far more likely to be a major version, as in 12 for 12.0.
+                let first_generation = [10, 11, 12, 13].into_iter().find(|it| it.to_string() == number);
+                return Some((code, first_generation.map(Arch::plain).or_else(|| number.parse().ok())?));
             }
         }
         None

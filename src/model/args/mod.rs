@@ -7,6 +7,7 @@ pub mod lists;
 pub mod nvcc;
 pub mod nvcc_options;
 pub mod nvcc_queries;
+pub mod probes;
 pub mod response_files;
 pub mod tokens;
 
@@ -80,6 +81,11 @@ impl Arg {
         self.kind == Kind::Option && self.name == name
     }
 
+    /// Whether this asks for a dependency file or says something about one, as `-MD` and `--dependency-output` do.
+    pub fn is_about_dependencies(&self) -> bool {
+        self.name.starts_with("-M") || (self.name.starts_with("--") && self.name.contains("dependenc"))
+    }
+
     /// The value, or nothing if there is none.
     pub fn bytes(&self) -> &[u8] {
         self.value.as_deref().unwrap_or_default().as_bytes()
@@ -113,7 +119,6 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    #[cfg(test)]
     pub fn words(&self) -> Vec<OsString> {
         self.args.iter().flat_map(|arg| arg.words.iter().cloned()).collect()
     }

@@ -46,6 +46,8 @@ pub struct HipFacts {
     /// The flag that gives clang a GCC with C++ headers, if its own choice has none.
     pub gcc_flag: Option<String>,
     pub clang: Identity,
+    /// The oldest C++ standard that a command may keep.
+    pub min_std: Option<u32>,
 }
 
 impl HipFacts {
@@ -75,6 +77,7 @@ impl HipFacts {
             named_device_libs,
             misleading: misleading_variables(machine, &rocm),
             gcc_flag,
+            min_std: machine.settings.min_std,
             clang: clang.unwrap_or_default(),
             rocm,
         })

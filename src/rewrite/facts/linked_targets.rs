@@ -1,5 +1,7 @@
 //! The targets that the objects and libraries of a device link were compiled for.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -34,14 +36,14 @@ const TOOLKIT_LIBRARIES: &[&str] = &[
 ];
 
 /// The images of each relocatable source file in an nvcc link that names no target and compiles no CUDA.
-pub fn gather(command: &Invocation) -> Vec<Vec<Target>> {
+pub fn gather(context: &Context, command: &Invocation) -> Vec<Vec<Target>> {
     let names_a_target = command.args.iter().any(gencode::is_target_option);
     let compiles_cuda = cuda_sources(command).next().is_some();
     if !links_device_code(command) || command.has("-nodlink") || names_a_target || compiles_cuda {
         return Vec::new();
     }
     let mut objects: Vec<_> = read_inputs(command).flat_map(relocatable_cuda).collect();
-    for library in libraries(command) {
+    for library in libraries(context, command) {
         let Some(found) = read(&library) else { continue };
         let with_library = [objects.clone(), relocatable_cuda(found)].concat();
         // A library that has no target in common with the rest is most likely not used for its kernels.
@@ -73,7 +75,7 @@ fn relocatable_cuda(found: Found) -> Vec<Vec<Target>> {
 }
 
 /// The archives that a link names by `-l`, or hands straight to a linker.
-fn libraries(command: &Invocation) -> Vec<PathBuf> {
+fn libraries(context: &Context, command: &Invocation) -> Vec<PathBuf> {
     let words = words_for_linkers(command);
     let mut paths: Vec<PathBuf> = Vec::new();
     for word in &words {
@@ -88,11 +90,10 @@ fn libraries(command: &Invocation) -> Vec<PathBuf> {
         let named_dirs = [listed(command, "-L"), values_of(&words, "-L", "--library-path")].concat();
         let mut dirs: Vec<PathBuf> = named_dirs.into_iter().map(|dir| os(dir).into()).collect();
         // nvlink 12.4 searches LIBRARY_PATH after its `-L` directories, as GCC does.
-        if let Ok(context) = Context::current() {
-            dirs.extend(context.search_path("LIBRARY_PATH").into_iter().map(PathBuf::from));
-        }
+        dirs.extend(context.search_path("LIBRARY_PATH").into_iter().map(PathBuf::from));
         let prefers_static = words.iter().any(|word| word == b"-Bstatic" || word == b"-static");
-        paths.extend(unique(names).iter().filter_map(|name| find_archive(name, &dirs, prefers_static)));
+        let places = first_places(&dirs);
+        paths.extend(unique(names).iter().filter_map(|name| find_archive(name, &dirs, &places, prefers_static)));
     }
     unique(paths)
 }
@@ -122,8 +123,25 @@ fn values_of(words: &[Vec<u8>], short: &str, long: &str) -> Vec<Vec<u8>> {
     values
 }
 
+/// For each file name, the index of the first directory that has it. A link can have thousands of `-L` and of `-l`,
+/// which is too many to try in pairs.
+fn first_places(dirs: &[PathBuf]) -> HashMap<OsString, usize> {
+    let mut places = HashMap::new();
+    for (index, dir) in dirs.iter().enumerate() {
+        for entry in dir.read_dir().into_iter().flatten().flatten() {
+            places.entry(entry.file_name()).or_insert(index);
+        }
+    }
+    places
+}
+
 /// The archive that `-lNAME` or `-l:FILE` leads to. A shared library hides it, and takes no part in a device link.
-fn find_archive(name: &[u8], dirs: &[PathBuf], prefers_static: bool) -> Option<PathBuf> {
+fn find_archive(
+    name: &[u8],
+    dirs: &[PathBuf],
+    places: &HashMap<OsString, usize>,
+    prefers_static: bool,
+) -> Option<PathBuf> {
     if let Some(file) = name.strip_prefix(b":") {
         if !is_object(file) {
             return None;
@@ -131,14 +149,8 @@ fn find_archive(name: &[u8], dirs: &[PathBuf], prefers_static: bool) -> Option<P
         return dirs.iter().map(|dir| dir.join(os(file))).find(|path| path.exists());
     }
     let archive = os([b"lib", name, b".a"].concat());
+    let place = *places.get(&archive)?;
     let shared = os([b"lib", name, b".so"].concat());
-    for dir in dirs {
-        if !prefers_static && dir.join(&shared).exists() {
-            return None;
-        }
-        if dir.join(&archive).exists() {
-            return Some(dir.join(archive));
-        }
-    }
-    None
+    let is_hidden = !prefers_static && places.get(&shared).is_some_and(|shareds_place| *shareds_place <= place);
+    if is_hidden { None } else { Some(dirs[place].join(archive)) }
 }

@@ -46,7 +46,7 @@ pub fn plan(machine: &Machine, arguments: &[OsString]) -> Result<Plan> {
     if phase(&command) != Phase::Query {
         let facts = CudaFacts::gather(machine, toolkit, nvcc, &command)?;
         changes.extend(rules::rewrite(rules::cuda::RULES, &mut command, &facts, &machine.settings)?);
-        work = describe_work(&facts, &command);
+        work = describe_work(machine, &facts, &command);
         if let Some(root) = root_to_report(machine, &facts, &command) {
             let reason = format!("nvcc reports {root} as its toolkit, where tools find every part");
             changes.push(Applied::note(TOOLKIT_ROOT, reason));
@@ -95,7 +95,7 @@ fn with_options_files(
     options_files::write_expanded(machine, args)
 }
 
-fn describe_work(facts: &CudaFacts, command: &Invocation) -> Work {
+fn describe_work(machine: &Machine, facts: &CudaFacts, command: &Invocation) -> Work {
     // Builds read the sub-commands or the temporary files, which a cache would hide and threads would shuffle.
     let is_watched = command.has_any(&["-v", "-dryrun", "-keep", "-save-temps"]);
     Work {
@@ -103,6 +103,7 @@ fn describe_work(facts: &CudaFacts, command: &Invocation) -> Work {
         is_cacheable: !is_watched && is_cacheable(command),
         parallelism: if is_watched { 1 } else { parallelism(facts, command) },
         preprocesses_in_part: command.has("-E"),
+        ..Work::of(command, &machine.context.working_dir)
     }
 }
 

@@ -35,7 +35,7 @@ pub fn plan(machine: &Machine, is_hipcc: bool, arguments: &[OsString]) -> Result
 
     let mut changes = super::at_file_notes(parsed.at_files);
     changes.extend(rules::rewrite(rules::hip::RULES, &mut command, &facts, &machine.settings)?);
-    let work = work(program.clone(), &facts, &command);
+    let work = work(machine, program.clone(), &facts, &command);
     Ok(Plan { work, ..Plan::new(&program, command, changes) })
 }
 
@@ -45,7 +45,7 @@ fn hipcc_of(rocm: &Rocm) -> Result<Utf8PathBuf> {
     })
 }
 
-fn work(program: Utf8PathBuf, facts: &HipFacts, command: &Invocation) -> Work {
+fn work(machine: &Machine, program: Utf8PathBuf, facts: &HipFacts, command: &Invocation) -> Work {
     let mut tools = vec![program, facts.rocm.clang.clone()];
     tools.extend(facts.clang.backend.clone());
     if let Some(dir) = facts.named_device_libs.as_ref().or(facts.rocm.device_libs.as_ref()) {
@@ -53,7 +53,7 @@ fn work(program: Utf8PathBuf, facts: &HipFacts, command: &Invocation) -> Work {
     }
     // A compiler cache would hide the sub-commands that `-v` and `-###` are there to show.
     let is_cacheable = command.has("-c") && !command.has_any(&["-v", "-###", "-E"]);
-    Work { tools, is_cacheable, ..Work::default() }
+    Work { tools, is_cacheable, ..Work::of(command, &machine.context.working_dir) }
 }
 
 /// On NVIDIA's platform hipcc runs `$CUDA_PATH/bin/nvcc`, so that is made the shim.

@@ -2,14 +2,16 @@
 
 mod cuda;
 mod hip;
+pub mod host;
 mod options_files;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::model::compiler::Compiler;
 use crate::model::plan::{Applied, Plan};
-use crate::rewrite::rules::{self, AT_FILE, EXTRA_FLAGS};
+use crate::rewrite::rules::{self, AT_FILE, EXTRA_FLAGS, MISSING_TMPDIR};
 use crate::settings::config::{Setting, Settings};
 use crate::toolkit::Machine;
 
@@ -28,6 +30,7 @@ pub fn plan(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Re
         _ => hip::plan(machine, compiler == Compiler::Hipcc, &arguments)?,
     };
     plan.changes.splice(..0, notes);
+    drop_missing_tmpdir(machine, &mut plan);
     if settings.strict
         && let Some(notice) = plan.notices().next()
     {
@@ -35,6 +38,18 @@ pub fn plan(machine: &Machine, compiler: Compiler, arguments: &[OsString]) -> Re
             .fix("mend the command or its settings, or unset GPUSHIM_STRICT"));
     }
     Ok(plan)
+}
+
+/// With a TMPDIR that is gone, as after the end of a batch job or a `nix develop`, nvcc stops at "Could not open output
+/// file" and clang at "unable to make temporary file".
+fn drop_missing_tmpdir(machine: &Machine, plan: &mut Plan) {
+    let Some(dir) = machine.context.var_os("TMPDIR") else {
+        return;
+    };
+    if !dir.is_empty() && !Path::new(dir).is_dir() && machine.settings.allows(MISSING_TMPDIR) {
+        plan.env.insert("TMPDIR".into(), None);
+        plan.changes.push(Applied::note(MISSING_TMPDIR, "TMPDIR names a directory that is not there"));
+    }
 }
 
 /// The words of a setting such as `nvcc_append_flags`. The reason for them is added to `notes`.

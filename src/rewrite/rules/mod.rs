@@ -5,6 +5,7 @@
 
 pub mod cuda;
 pub mod hip;
+pub mod mend_names;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -20,7 +21,12 @@ use crate::toolkit::probe::gpu::DETECTION;
 pub const AT_FILE: &str = "at-file";
 pub const EXTRA_FLAGS: &str = "extra-flags";
 
-/// These three are applied to the finished plan.
+/// `gpushim run` applies these two to the whole build.
+pub const CMAKE_POLICY: &str = "cmake-policy";
+pub const STANDARD_PATHS: &str = "standard-paths";
+
+/// These four are applied to the finished plan.
+pub const MISSING_TMPDIR: &str = "missing-tmpdir";
 pub const TOOLKIT_ROOT: &str = "toolkit-root";
 pub const LAUNCHER: &str = "launcher";
 pub const THREADS: &str = "threads";
@@ -106,9 +112,20 @@ fn ensure(command: &Invocation, reason: impl Into<String>, args: impl IntoIterat
 
 /// Every name that `GPUSHIM_DISABLE` takes, other than `all`.
 pub fn names() -> Vec<&'static str> {
-    let mut names = vec![EXTRA_FLAGS, AT_FILE, DETECTION, TOOLKIT_ROOT, LAUNCHER, THREADS];
+    let mut names = vec![
+        EXTRA_FLAGS,
+        AT_FILE,
+        DETECTION,
+        TOOLKIT_ROOT,
+        LAUNCHER,
+        THREADS,
+        MISSING_TMPDIR,
+        CMAKE_POLICY,
+        STANDARD_PATHS,
+    ];
     names.extend(cuda::RULES.iter().map(|(name, _)| name));
     names.extend(hip::RULES.iter().map(|(name, _)| name));
+    names.extend(mend_names::ALL);
     text::unique(names)
 }
 

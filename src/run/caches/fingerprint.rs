@@ -17,6 +17,7 @@ use crate::sys::process::{COMPILER_TIMEOUT, ask};
 use crate::toolkit::Machine;
 use crate::toolkit::discover::programs::{self, CompilerCache};
 use crate::toolkit::discover::root_record;
+use crate::toolkit::legacy::host_compilers;
 use crate::toolkit::probe::{amd, content, gpu};
 
 /// Everything behind a plan but its arguments: the tools, the files that give them options, and their variables.
@@ -71,7 +72,8 @@ fn of_shim(machine: &Machine, compiler: Compiler, sample: &Plan) -> Result<Strin
         }
     };
     // These can change another command and leave the sample as it is.
-    let switches = (settings.strict, settings.reproducible, settings.disabled_rules());
+    let switches =
+        (settings.strict, settings.reproducible, settings.legacy, settings.min_std, settings.disabled_rules());
     let choices = [default_targets, &settings.force_arch, &settings.host]
         .map(|setting| setting.as_ref().map(|setting| &setting.value));
 
@@ -93,6 +95,15 @@ pub fn of_program(machine: Machine, program: &OsStr) -> Result<String> {
             let sample = sample_plan(&machine, compiler)?;
             let checked = run_check(&machine, &check, &sample.program, &sample.work.tools)?;
             Ok(digest::of(&(of_shim(&machine, compiler, &sample)?, checked)))
+        }
+        None if host_compilers::is_name(files::name(program)) && programs::is_gpushim(program) => {
+            let machine = as_seen_from(program, machine)?;
+            let Some(compiler) = host_compilers::behind(&machine.context, program) else {
+                return Err(Error::not_found(format!("{program} stands in for a compiler that is gone")));
+            };
+            let checked = run_check(&machine, &check, &compiler, std::slice::from_ref(&compiler))?;
+            let settings = &machine.settings;
+            Ok(digest::of(&(checked, settings.legacy, settings.min_std, settings.disabled_rules())))
         }
         _ => {
             let absolute = files::absolute(program).unwrap_or_else(|| program.into());

@@ -22,7 +22,9 @@ pub const SCCACHE_BUSTER: &str = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
 /// The user's own values are taken into account, so each one replaces what the variable held.
 pub fn outer_variables(machine: &Machine) -> Vec<(String, String)> {
     let mut variables = Vec::new();
-    if machine.context.which("ccache").is_some() {
+    // A ccache that is named by its path would otherwise answer the clean rebuild that these two settings call for.
+    let is_whole_build = machine.settings.legacy || machine.settings.min_std.is_some();
+    if is_whole_build || machine.context.which("ccache").is_some() {
         variables.push((ccache::COMPILER_CHECK.to_owned(), format!("{FINGERPRINT} %compiler%")));
     }
     if let Some(key) = fingerprint::for_outer_sccache(machine) {

@@ -23,6 +23,16 @@ pub fn refuse_loop(context: &Context) -> Result<()> {
     if context.var(PROBING).is_some() {
         return Err(Error::refused("a program that gpushim was examining leads back to gpushim"));
     }
+    refuse_depth(context)
+}
+
+/// Whether a shim or a probe started this process, by way of a compiler. Fails if it is nested too deeply.
+pub fn is_under_gpushim(context: &Context) -> Result<bool> {
+    refuse_depth(context)?;
+    Ok(depth(context) > 0 || context.var(PROBING).is_some())
+}
+
+fn refuse_depth(context: &Context) -> Result<()> {
     if depth(context) >= DEPTH_LIMIT {
         let cause =
             format!("gpushim has started itself {DEPTH_LIMIT} levels deep, so a program that it runs leads back to it");

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::file::variables_as_toml;
-pub use self::setting::{Origin, Setting};
+pub use self::setting::{Origin, Setting, standard_year};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::settings::context::{Context, continued_to_original};
@@ -30,6 +30,8 @@ pub const KEYS: &[&str] = &[
     "launcher",
     "threads",
     "reproducible",
+    "legacy",
+    "min_std",
     "strict",
     "disable",
     "log",
@@ -63,6 +65,9 @@ pub struct Settings {
     /// `None` lets the machine's load decide.
     pub threads: Option<usize>,
     pub reproducible: bool,
+    pub legacy: bool,
+    /// The year of the oldest C++ standard that a command may keep, such as 17.
+    pub min_std: Option<u32>,
     pub strict: bool,
     pub disable: Option<Setting>,
     disabled: Vec<String>,
@@ -105,6 +110,8 @@ impl Settings {
             launcher,
             threads,
             reproducible: switch("reproducible")?,
+            legacy: switch("legacy")?,
+            min_std: values.get("min_std").map(Setting::standard_year).transpose()?,
             strict: switch("strict")?,
             disable: get("disable"),
             disabled: values.get("disable").map(|setting| rule_names(&setting.value)).unwrap_or_default(),

@@ -134,9 +134,22 @@ impl Setting {
         }
     }
 
+    pub(super) fn standard_year(&self) -> Result<u32> {
+        standard_year(&self.value).map_err(|error| error.within(&self.origin))
+    }
+
     pub(super) fn switch(&self) -> Result<bool> {
         let on = ["1", "true", "yes", "on"].map(|word| (word, true));
         let off = ["0", "false", "no", "off"].map(|word| (word, false));
         self.one_of(&[on, off].concat())
+    }
+}
+
+/// The year of a C++ standard, written as `17`, `c++17` or `-std=gnu++17`.
+pub fn standard_year(text: &str) -> Result<u32> {
+    let year = text.trim().rsplit("++").next().and_then(|year| year.parse().ok());
+    match year {
+        Some(year @ (11 | 14 | 17 | 20 | 23 | 26)) => Ok(year),
+        _ => Err(Error::invalid_input(format!("`{text}` is not a C++ standard")).fix("use 11, 14, 17, 20, 23 or 26")),
     }
 }

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 
 use camino::Utf8PathBuf;
 
-pub use super::host_names::cxx_driver;
 use super::host_resolver::{Found, Resolver};
 use super::toolkit::{Layout, Toolkit};
 use super::{gcc_installs, host_names, lazily, programs};

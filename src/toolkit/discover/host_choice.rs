@@ -35,8 +35,6 @@ pub struct Host {
     pub repairs: Repairs,
     /// The command's include directories that have to be made system directories. See `system_headers`.
     pub system_includes: Vec<Utf8PathBuf>,
-    /// Each compiler that was tried before it, and why it failed.
-    pub rejections: Vec<String>,
     /// A compiler that was named and passed over, and why.
     pub replaces: Option<String>,
     /// The compiler that `path` runs, if that was put behind the wrapper it replaces.
@@ -63,13 +61,36 @@ impl Host {
     }
 }
 
+/// A compiler that was tried and passed over.
+#[derive(Clone)]
+pub struct Rejected {
+    pub candidate: HostCandidate,
+    pub reason: String,
+}
+
+impl std::fmt::Display for Rejected {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} ({}): {}", self.candidate.name, self.candidate.source, self.reason)
+    }
+}
+
 pub fn choose(machine: &Machine, toolkit: &Toolkit, command: &Invocation) -> Result<Host> {
+    search(machine, toolkit, command, &mut Vec::new())
+}
+
+/// Like `choose`, and puts each compiler that was tried and passed over in `rejected`, whether or not one is found.
+pub fn search(
+    machine: &Machine,
+    toolkit: &Toolkit,
+    command: &Invocation,
+    rejected: &mut Vec<Rejected>,
+) -> Result<Host> {
     let mut preferred = host_candidates::preferred(machine, toolkit, command);
     let first = preferred.next();
     let mut search = Search::new(machine, toolkit, command, first)?;
-    let mut host = search.run(preferred)?;
-    host.system_includes = system_headers::other_ways_to(machine, toolkit, command);
-    Ok(host)
+    let found = search.run(preferred);
+    *rejected = search.rejections;
+    Ok(Host { system_includes: system_headers::other_ways_to(machine, toolkit, command), ..found? })
 }
 
 /// The trial that stands for `command`. `is_named` says whether a person asked for the compiler to be tried.
@@ -130,9 +151,7 @@ struct Search<'a> {
     first_is_unsupported: bool,
     /// The CPU that the chosen compiler must compile for.
     cpu: String,
-    rejections: Vec<String>,
-    /// The first of `rejections` that is about a named compiler.
-    replaces: Option<String>,
+    rejections: Vec<Rejected>,
 }
 
 impl<'a> Search<'a> {
@@ -158,7 +177,6 @@ impl<'a> Search<'a> {
             first_identity,
             first_is_unsupported: false,
             rejections: Vec::new(),
-            replaces: None,
         })
     }
 
@@ -254,13 +272,8 @@ impl<'a> Search<'a> {
             (_, Err(reason)) => reason,
             (Some(path), Ok(identity)) if identity.cpu() == self.cpu => match self.trial.run(path, &identity)? {
                 Outcome::Passes(repairs) => {
-                    let (rejections, replaces) = (self.rejections.clone(), self.replaces.clone());
-                    return Ok(Some(Host {
-                        repairs,
-                        rejections,
-                        replaces,
-                        ..self.host_at(path, candidate, identity)?
-                    }));
+                    let replaces = self.rejections.iter().find(|it| it.candidate.is_named).map(Rejected::to_string);
+                    return Ok(Some(Host { repairs, replaces, ..self.host_at(path, candidate, identity)? }));
                 }
                 Outcome::Fails(rejection) => rejection.reason,
             },
@@ -289,11 +302,7 @@ impl<'a> Search<'a> {
     }
 
     fn reject(&mut self, candidate: &HostCandidate, reason: &str) {
-        let rejection = format!("{} ({}): {reason}", candidate.name, candidate.source);
-        if candidate.is_named && self.replaces.is_none() {
-            self.replaces = Some(rejection.clone());
-        }
-        self.rejections.push(rejection);
+        self.rejections.push(Rejected { candidate: candidate.clone(), reason: reason.into() });
     }
 
     /// When no compiler passes, the first still gets the real command, which may bring what the trial lacked or leave

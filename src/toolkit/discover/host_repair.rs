@@ -54,14 +54,6 @@ pub struct HostTrial<'a> {
 }
 
 impl HostTrial<'_> {
-    /// The repairs that make the compiler work, or why none do.
-    pub fn repair(&self, compiler: &Utf8Path, identity: &Identity) -> Result<Result<Repairs, String>> {
-        Ok(match self.run(compiler, identity)? {
-            Outcome::Passes(repairs) => Ok(repairs),
-            Outcome::Fails(rejection) => Err(rejection.reason),
-        })
-    }
-
     pub fn run(&self, compiler: &Utf8Path, identity: &Identity) -> Result<Outcome> {
         let mut repairs = Repairs::default();
         let Some(failure) = self.compile(compiler, identity, &repairs)? else { return Ok(Outcome::Passes(repairs)) };

@@ -54,6 +54,15 @@ impl Identity {
         format!("{family} {}", self.version)
     }
 
+    /// The year of the C++ standard for a command that names none.
+    pub fn default_standard(&self) -> u32 {
+        match (self.is_clang, self.version.major()) {
+            (true, ..16) | (false, ..11) => 14,
+            (true, _) | (false, ..16) => 17,
+            (false, _) => 20,
+        }
+    }
+
     /// Conda's compilers bring a C library of their own.
     pub fn is_condas(&self) -> bool {
         self.target.contains("conda")

@@ -6,9 +6,11 @@
 pub mod directory;
 mod ledger;
 mod profile;
+mod rocm_layout;
 pub mod shim;
 mod store;
 pub mod tree;
+mod whole_build;
 mod without_digests;
 
 use camino::Utf8PathBuf;
@@ -21,6 +23,7 @@ use crate::toolkit::discover::cudnn::{self, Cudnn};
 use crate::toolkit::discover::rocm_install::Rocm;
 use crate::toolkit::discover::root_record::Record;
 use crate::toolkit::discover::toolkit::Toolkit;
+use crate::toolkit::legacy::{self, WholeBuild};
 
 /// The name under which gpushim answers ccache's `compiler_check`.
 pub const FINGERPRINT: &str = "gpushim-fingerprint";
@@ -31,13 +34,23 @@ pub struct Contents {
     pub toolkit: Option<Toolkit>,
     pub cudnn: Option<Cudnn>,
     pub rocm: Option<Rocm>,
+    /// `None` unless `legacy` or `min_std` is set.
+    pub whole_build: Option<WholeBuild>,
+    /// Whether the root is to stand for ROCm's own directory, as `ROCM_PATH`. It then has no CUDA toolkit.
+    pub is_shaped_like_rocm: bool,
 }
 
 impl Contents {
     /// One CUDA toolkit, with the cuDNN that goes with it.
     pub fn cuda(machine: &Machine, toolkit: &Toolkit) -> Self {
         let major = toolkit.capabilities(machine).map_or(0, |nvcc| nvcc.version.major());
-        Self { cudnn: cudnn::find(machine, toolkit, major), toolkit: Some(toolkit.clone()), rocm: None }
+        let cudnn = cudnn::find(machine, toolkit, major);
+        Self { toolkit: Some(toolkit.clone()), cudnn, whole_build: WholeBuild::of(machine), ..Self::default() }
+    }
+
+    /// What `ROCM_PATH` should name. ROCm's `lib` and `include` cannot share a directory with CUDA's.
+    pub fn shaped_like(rocm: &Rocm) -> Self {
+        Self { rocm: Some(rocm.clone()), is_shaped_like_rocm: true, ..Self::default() }
     }
 
     /// Whatever the machine has.
@@ -79,11 +92,23 @@ impl Discovery {
     pub fn contents(&self, machine: &Machine) -> Contents {
         let mut contents = match &self.toolkit {
             Ok(toolkit) => Contents::cuda(machine, toolkit),
-            Err(_) => Contents::default(),
+            Err(_) => Contents { whole_build: WholeBuild::of(machine), ..Contents::default() },
         };
         contents.rocm = self.rocm.clone().ok();
         contents
     }
+}
+
+/// The include directory in which `cudaDeviceProp` has CUDA 12's fields: the current root's, if that is such a one.
+pub fn legacy_include(machine: &Machine, toolkit: &Toolkit) -> Result<Utf8PathBuf> {
+    if let Some(root) = &machine.root {
+        let is_edited =
+            root.join("include").join(legacy::headers::TYPES).symlink_metadata().is_ok_and(|it| it.is_file());
+        if is_edited && Record::read(root)?.nvcc.as_ref() == Some(&toolkit.compiler) {
+            return Ok(root.join("include"));
+        }
+    }
+    Ok(cached(machine, &Contents::cuda(machine, toolkit))?.join("include"))
 }
 
 pub fn vulkan_sdk(machine: &Machine) -> Option<Utf8PathBuf> {

@@ -11,7 +11,7 @@ use rustix::process::geteuid;
 
 use super::Contents;
 use super::directory::{Obsolete, RootDir};
-use super::tree::Tree;
+use super::tree::{Entry, Tree};
 use crate::base::error::{Error, ErrorContext, Result};
 use crate::base::{digest, files, report, text};
 use crate::settings::config::{self, Log};
@@ -22,7 +22,10 @@ use crate::toolkit::Machine;
 pub fn cached(machine: &Machine, contents: &Contents) -> Result<Utf8PathBuf> {
     let link_with_settings = link_with_settings(&machine.context);
     let name = root_name(contents, link_with_settings);
-    let tree = Tree::for_root(machine, contents, link_with_settings.unwrap_or(&machine.context.executable));
+    let mut tree = Tree::for_root(machine, contents, link_with_settings.unwrap_or(&machine.context.executable))?;
+    if let Some(whole_build) = &contents.whole_build {
+        tree.add(format!("bin/{}", config::FILE_NAME), Entry::Text(whole_build.settings_text()));
+    }
 
     let mut failures = Vec::new();
     for store in stores(machine) {
@@ -48,7 +51,8 @@ fn root_name(contents: &Contents, link_with_settings: Option<&Utf8Path>) -> Stri
     let cuda = contents.toolkit.as_ref().map(|toolkit| (&toolkit.compiler, &toolkit.top));
     let cudnn = contents.cudnn.as_ref().map(|cudnn| &cudnn.include);
     let rocm = contents.rocm.as_ref().map(|rocm| (rocm.compiler(), &rocm.clang));
-    digest::of(&(cuda, cudnn, rocm, link_with_settings.map(files::parent)))
+    let kind = (&contents.whole_build, contents.is_shaped_like_rocm);
+    digest::of(&(cuda, cudnn, rocm, kind, link_with_settings.map(files::parent)))
 }
 
 /// The directories that may hold roots, the most durable first.

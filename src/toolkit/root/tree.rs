@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Contents, FINGERPRINT, profile};
+use super::{Contents, FINGERPRINT, profile, rocm_layout, whole_build};
 use crate::base::error::{ErrorContext, Result};
 use crate::base::files;
 use crate::model::compiler::Compiler;
@@ -111,7 +111,7 @@ impl Tree {
 
     /// A whole root: `of`, and what a directory needs to serve as `CUDA_HOME`. `original` is the gpushim executable or
     /// a link to it, which the shims follow for upgrades and for settings.
-    pub fn for_root(machine: &Machine, contents: &Contents, original: &Utf8Path) -> Self {
+    pub fn for_root(machine: &Machine, contents: &Contents, original: &Utf8Path) -> Result<Self> {
         let mut tree = Self::of(machine, contents);
         for shim in shim_paths(contents) {
             tree.entries.insert(shim, Entry::Copy(machine.context.executable.clone()));
@@ -121,7 +121,13 @@ impl Tree {
             tree.add_remaining_parts(toolkit);
             tree.add_link_time_libraries();
         }
-        tree
+        if let Some(rocm) = &contents.rocm
+            && contents.is_shaped_like_rocm
+        {
+            rocm_layout::add_to(&mut tree, rocm);
+        }
+        whole_build::add_to(&mut tree, machine, contents)?;
+        Ok(tree)
     }
 
     /// The first entry at a path stays.
@@ -134,7 +140,7 @@ impl Tree {
     }
 
     /// Links each target that exists into `dir`, under its own name.
-    fn link_all(&mut self, dir: &str, targets: impl IntoIterator<Item = Utf8PathBuf>) {
+    pub(super) fn link_all(&mut self, dir: &str, targets: impl IntoIterator<Item = Utf8PathBuf>) {
         for target in targets.into_iter().filter(|target| target.exists()) {
             self.link(Utf8Path::new(dir).join(files::name(&target)), target);
         }

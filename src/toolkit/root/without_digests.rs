@@ -49,7 +49,7 @@ fn recorded_contents(machine: &Machine, root: &Utf8Path, ledger: &Ledger) -> Con
     let beside_tools = root.join("bin/cudafe++").read_link_utf8().ok().map(|tool| tool.with_file_name("nvcc"));
     let toolkit = ledger.record.nvcc.iter().chain(&beside_tools).find_map(|nvcc| Toolkit::of(machine, nvcc).ok());
     let rocm = ledger.record.hipcc.as_ref().and_then(|hipcc| Rocm::of(machine, hipcc).ok());
-    Contents { toolkit, cudnn: None, rocm }
+    Contents { toolkit, rocm, ..Contents::default() }
 }
 
 struct OldRoot<'a> {

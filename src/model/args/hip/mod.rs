@@ -43,6 +43,9 @@ const WITH_SEPARATE_VALUE: &[&str] = &[
     "-MJ",
     "-MT",
     "-U",
+    "-aux-info",
+    "-dumpbase",
+    "-dumpdir",
     "-include",
     "-include-pch",
     "-isystem",
@@ -165,13 +168,14 @@ fn read_at_files(args: Vec<Arg>, files: &mut ResponseFiles) -> Result<Vec<Arg>> 
 }
 
 fn is_worth_expanding(contents: &[Arg]) -> bool {
-    let is_about_hip = |arg: &Arg| arg.is(TARGET) || arg.is("-x") || queries::is_hip_source(arg);
+    let is_about_hip =
+        |arg: &Arg| arg.is(TARGET) || (arg.is("-x") && arg.bytes() == b"hip") || queries::is_hip_source(arg);
     if contents.iter().any(is_about_hip) {
         return true;
     }
     // hipcc 5.2 does not look into an `@file`, so clang compiles a `.cpp` there as plain C++.
-    // On hipcc's own command line it would become HIP.
-    if contents.iter().any(queries::is_cxx_source) {
+    // On hipcc's own command line it would become HIP, or with `-x c++` get hipcc's `-std=c++11 -O3`.
+    if contents.iter().any(|arg| queries::is_cxx_source(arg) || arg.is("-x")) {
         return false;
     }
     let matters_to_a_rule =

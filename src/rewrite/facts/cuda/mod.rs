@@ -1,12 +1,14 @@
 //! The facts for one nvcc command.
 
 mod include_next;
+mod legacy;
 
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::include_next::IncludeNextRepair;
+use self::legacy::LegacyFacts;
 use super::cuda_libraries::Libraries;
 use super::cuda_targets::TargetFacts;
 use super::linked_targets;
@@ -40,6 +42,12 @@ pub struct CudaFacts {
     pub linked_targets: Vec<Vec<Target>>,
     /// `None` unless reproducible output is asked for.
     pub reproducible: Option<Reproducible>,
+    /// The `legacy` setting.
+    pub is_legacy: bool,
+    /// `None` unless `legacy` has something to give back to this toolkit.
+    pub legacy: Option<LegacyFacts>,
+    /// The oldest C++ standard that a command may keep.
+    pub min_std: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -63,7 +71,10 @@ impl CudaFacts {
         let mends_headers = host.as_ref().is_some_and(|host| host.repairs.headers.is_some());
         Ok(Self {
             reproducible,
-            linked_targets: linked_targets::gather(command),
+            is_legacy: machine.settings.legacy,
+            legacy: LegacyFacts::gather(machine, &toolkit, command)?,
+            min_std: machine.settings.min_std,
+            linked_targets: linked_targets::gather(&machine.context, command),
             targets: TargetFacts::gather(machine, &nvcc)?,
             libraries: Libraries::gather(machine, &toolkit, host.as_ref(), command)?,
             include_next: IncludeNextRepair::gather(machine, host.as_ref(), command)?,

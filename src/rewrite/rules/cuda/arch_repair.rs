@@ -3,6 +3,7 @@
 use super::retarget;
 use crate::model::arch::{Request, gencode};
 use crate::model::args::Invocation;
+use crate::model::args::nvcc_queries::{Phase, phase};
 use crate::rewrite::facts::cuda::CudaFacts;
 use crate::rewrite::rules::Changes;
 
@@ -17,7 +18,16 @@ pub fn apply(command: &Invocation, facts: &CudaFacts) -> Changes {
         return Ok(Vec::new());
     }
     let requested = hardware.expand(&requests);
-    let fitted = hardware.fit(&requested)?;
+    let mut raised = hardware.raise_to_local_gpus(&requested);
+    // Otherwise the list may be meant for an old GPU elsewhere. `legacy` says that it is only the project that is old.
+    if raised.is_none() && facts.is_legacy {
+        raised = hardware.raise_to_oldest(&requested);
+    }
+    // A cubin is loaded by name for the GPU that it was asked for, so another one cannot stand in for it.
+    let fitted = match raised {
+        Some(raised) if phase(command) != Phase::Cubin => raised,
+        _ => hardware.fit(&requested)?,
+    };
     if fitted.targets == requested {
         return Ok(Vec::new());
     }

@@ -6,6 +6,7 @@ mod conda_ccbin;
 mod cxx_driver;
 mod default_arch;
 mod define_commas;
+mod device_properties;
 mod dialect;
 mod driver_stubs;
 mod force_arch;
@@ -15,11 +16,14 @@ mod gpu_mismatch;
 mod host_commas;
 mod host_compiler;
 mod host_flags;
+mod host_lto;
+mod kernel_linkage;
 mod library_names;
 mod libstdcxx;
 mod link_arch;
 mod link_order;
 mod linker_flags;
+pub mod min_std;
 mod native_arch;
 mod nvtx;
 mod optimization;
@@ -36,6 +40,11 @@ mod werror;
 use super::Rule;
 use crate::rewrite::facts::cuda::{CudaFacts, HOST_COMPILER};
 use crate::toolkit::discover::host_repair::{ALLOW_UNSUPPORTED, GLIBC_HEADERS, LIBSTDCXX};
+use crate::toolkit::legacy::DEVICE_PROPERTIES;
+
+pub const DEFAULT_ARCH: &str = "default-arch";
+pub const HOST_LTO: &str = "host-lto";
+pub const MIN_STD: &str = "min-std";
 
 /// Each rule has a file of its name, and a row in `docs/rules.md`.
 pub const RULES: &[Rule<CudaFacts>] = &[
@@ -52,6 +61,11 @@ pub const RULES: &[Rule<CudaFacts>] = &[
     ("nvtx", nvtx::apply),
     ("versioned-library", versioned_library::apply),
     ("link-order", link_order::apply),
+    (HOST_LTO, host_lto::apply),
+    // What the whole build has to agree on.
+    (MIN_STD, min_std::apply),
+    ("kernel-linkage", kernel_linkage::apply),
+    (DEVICE_PROPERTIES, device_properties::apply),
     // The host compiler.
     ("conda-ccbin", conda_ccbin::apply),
     (HOST_COMPILER, host_compiler::apply),
@@ -62,7 +76,7 @@ pub const RULES: &[Rule<CudaFacts>] = &[
     // GPU targets.
     ("force-arch", force_arch::apply),
     ("link-arch", link_arch::apply),
-    ("default-arch", default_arch::apply),
+    (DEFAULT_ARCH, default_arch::apply),
     ("native-arch", native_arch::apply),
     ("arch-repair", arch_repair::apply),
     ("gpu-mismatch", gpu_mismatch::apply),

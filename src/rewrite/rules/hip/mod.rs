@@ -3,6 +3,8 @@
 mod device_libs;
 mod gcc_install;
 mod host_only;
+mod linked_inputs;
+mod min_std;
 mod platform;
 mod rocm_paths;
 mod targets;
@@ -21,6 +23,8 @@ pub const RULES: &[Rule<HipFacts>] = &[
     ("device-libs", device_libs::apply),
     ("gcc-install", gcc_install::apply),
     ("host-only", host_only::apply),
+    ("linked-inputs", linked_inputs::apply),
+    (super::cuda::MIN_STD, min_std::apply),
     ("hip-targets", targets::apply),
 ];
 

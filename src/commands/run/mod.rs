@@ -1,0 +1,57 @@
+//! `gpushim run`: starts a build in gpushim's environment, and explains a failure that no shim has seen.
+
+mod advice;
+mod standard_paths;
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::process::{Command, ExitStatus};
+
+use tempfile::TempDir;
+
+use super::environment::Environment;
+use crate::base::report;
+use crate::rewrite::rules::mend_names;
+use crate::run::notices::{ADVISED, RUN_VARIABLE};
+use crate::settings::config::Log;
+use crate::sys::process;
+use crate::toolkit::Machine;
+
+/// Returns how the program ended, or why it could not be started.
+pub fn run(
+    machine: &Machine,
+    environment: &Environment,
+    program: &OsStr,
+    arguments: &[OsString],
+) -> io::Result<ExitStatus> {
+    let is_quiet = machine.settings.log == Log::Quiet;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    process::change_environment(&mut command, &environment.variables);
+    if machine.settings.legacy
+        && let Some(notice) = standard_paths::provide(machine, environment, &mut command)
+        && !is_quiet
+    {
+        report::notice(notice);
+    }
+
+    // A run inside a run is part of the outer one's build. With no place for the record, notices are simply repeated.
+    let is_nested = machine.context.path_var(RUN_VARIABLE).is_some_and(|dir| dir.is_dir());
+    let record = if is_nested { None } else { TempDir::with_prefix("gpushim-run-").ok() };
+    if let Some(record) = &record {
+        command.env(RUN_VARIABLE, record.path());
+    }
+
+    let ended = process::stand_by(&mut command)?;
+    let has_failed = ended.status.code().is_some_and(|code| code != 0) && !ended.was_interrupted;
+    let is_explained = is_nested || record.is_some_and(|record| record.path().join(ADVISED).exists());
+    if has_failed
+        && !is_explained
+        && !is_quiet
+        && machine.settings.allows(mend_names::ADVICE)
+        && let Some(advice) = advice::from_build_files(machine, environment, program, arguments)
+    {
+        report::notice(advice);
+    }
+    Ok(ended.status)
+}

@@ -1,0 +1,203 @@
+//! Failures that one compile cannot mend exactly. Each gets its cause and the next command.
+
+use super::mend::Remedy;
+use super::{Evidence, Situation, cuda_api, missing};
+use crate::toolkit::legacy::headers::REMOVED_FIELDS;
+
+pub const REBUILD_WITH_LEGACY: &str = "rebuild from clean with `gpushim run --legacy -- COMMAND`";
+const USE_CUDA_12: &str = "use CUDA 12: gpushim setup cuda 12.9 && export GPUSHIM_NVCC=12.9";
+pub const USE_CUDA_11: &str = "build with CUDA 11.8 or older: install it from NVIDIA or from your distribution, \
+    and name it in GPUSHIM_NVCC";
+
+/// The functions and types of texture and surface references, by how their names start.
+pub const TEXTURE_REFERENCES: [&str; 6] = [
+    "cudaBindSurfaceToArray",
+    "cudaBindTexture",
+    "cudaGetTextureReference",
+    "cudaUnbindTexture",
+    "surfaceReference",
+    "textureReference",
+];
+const WARP_FUNCTIONS: [&str; 7] = ["__all", "__any", "__ballot", "__shfl", "__shfl_down", "__shfl_up", "__shfl_xor"];
+/// What CUDA 13 removed and nothing stands for exactly: names, then headers by how their paths start.
+const NO_SUCCESSOR: &[&str] = &[
+    "AliasTemporaries",
+    "DeviceSpmv",
+    "GridBarrier",
+    "GridBarrierLifetime",
+    "cudaDevAttrCooperativeMultiDeviceLaunch",
+    "cudaLaunchCooperativeKernelMultiDevice",
+    "cudaLaunchParams",
+    "multi_grid_group",
+    "null_type",
+    "this_multi_grid",
+];
+const HEADERS_WITH_NO_SUCCESSOR: &[&str] = &[
+    "cub/device/device_spmv",
+    "cub/grid/grid_barrier",
+    "cub/util_compiler.cuh",
+    "cub/util_deprecated.cuh",
+    "thrust/async/",
+    "thrust/event.h",
+    "thrust/future.h",
+];
+
+/// Functions, fields, headers and libraries that no toolkit since CUDA 12 has, and what a port uses in their place.
+const LONG_GONE: &[(&[&str], &str)] = &[
+    (&["cudaConfigureCall", "cudaLaunch", "cudaSetupArgument"], "cudaLaunchKernel"),
+    (&["isManaged", "memoryType"], "the field `type` of cudaPointerAttributes"),
+    (&["cub/iterator/tex_ref_input_iterator.cuh"], "cub::TexObjInputIterator"),
+    (&["cublas_device"], "cuBLAS calls from the host"),
+    (&["nppi"], "its parts, such as -lnppig and -lnppicc"),
+    (&["nppicom"], "nvJPEG"),
+    (&["nvgraph", "nvgraph.h"], "cuGraph"),
+];
+
+/// A part of the toolkit that a small install leaves out: its title, how its headers' names start, and its libraries'.
+const COMPONENTS: &[(&str, &[&str], &[&str])] = &[
+    ("cuBLAS", &["cublas", "nvblas"], &["cublas", "nvblas"]),
+    ("cuFFT", &["cufft"], &["cufft"]),
+    ("cuRAND", &["curand"], &["curand"]),
+    ("cuSOLVER", &["cusolver"], &["cusolver"]),
+    ("cuSPARSE", &["cusparse"], &["cusparse"]),
+    ("CUPTI", &["cupti"], &["cupti"]),
+    ("NPP", &["npp"], &["npp"]),
+    ("nvJitLink", &["nvJitLink"], &["nvJitLink"]),
+    ("nvJPEG", &["nvjpeg"], &["nvjpeg"]),
+    ("NVML", &["nvml.h"], &["nvidia-ml"]),
+    ("NVRTC", &["nvrtc"], &["nvrtc"]),
+    ("NVTX", &["nvToolsExt", "nvtx3/"], &["nvToolsExt"]),
+    ("the profiler API", &["cuda_profiler_api.h", "cudaProfiler.h"], &[]),
+    ("CCCL", &["nv/target"], &[]),
+];
+
+/// Each of these has advice for one family of errors.
+const ADVISERS: &[fn(&Evidence) -> Option<String>] = &[
+    texture_references,
+    device_properties,
+    long_gone,
+    missing_component,
+    warp_functions,
+    device_synchronization,
+    no_successor,
+    kernel_linkage,
+    removed_function_in_a_link,
+];
+
+pub fn explain(evidence: &Evidence) -> Vec<Remedy> {
+    if evidence.situation.cuda.is_none() {
+        return Vec::new();
+    }
+    ADVISERS.iter().find_map(|adviser| adviser(evidence)).map(Remedy::Advice).into_iter().collect()
+}
+
+fn texture_references(evidence: &Evidence) -> Option<String> {
+    let is_one = |found: &missing::Name| {
+        let is_template = ["texture", "surface"].contains(&found.name.as_str())
+            && evidence.error.blamed_text().replace(' ', "").contains(&format!("{}<", found.name));
+        is_template || TEXTURE_REFERENCES.iter().any(|start| found.name.starts_with(start))
+    };
+    if !evidence.situation.is_cuda_at_least(12) || !missing::names(evidence.error).iter().any(is_one) {
+        return None;
+    }
+    Some(format!("CUDA 12 removed texture and surface references; {USE_CUDA_11}"))
+}
+
+fn device_properties(evidence: &Evidence) -> Option<String> {
+    let found = missing::names(evidence.error).into_iter().next()?;
+    let is_removed = REMOVED_FIELDS.iter().any(|(field, _)| *field == found.name);
+    // GCC writes `'const P' {aka 'const struct cudaDeviceProp'} has no member` for a type under another name.
+    if !is_removed || found.scope != "cudaDeviceProp" || evidence.situation.is_legacy {
+        return None;
+    }
+    Some(format!(
+        "CUDA 13 removed {} and other fields from cudaDeviceProp, and every file must agree on the struct; \
+         {REBUILD_WITH_LEGACY}",
+        found.name
+    ))
+}
+
+fn long_gone(evidence: &Evidence) -> Option<String> {
+    let error = evidence.error;
+    let is_cudas = |found: &missing::Name| found.name.starts_with("cuda") || found.scope == "cudaPointerAttributes";
+    let name = missing::names(error).into_iter().find(is_cudas).map(|found| found.name);
+    let lacking = missing::header(error).or(missing::library(error)).or(name.as_deref())?;
+    let (_, successor) = LONG_GONE.iter().find(|(names, _)| names.contains(&lacking))?;
+    Some(format!("no toolkit since CUDA 12 has {lacking}, so the project needs a port to {successor}"))
+}
+
+fn missing_component(evidence: &Evidence) -> Option<String> {
+    let header = missing::header(evidence.error).unwrap_or_default();
+    let library = missing::library(evidence.error).unwrap_or_default();
+    let toolkit = evidence.situation.toolkit();
+    if header.starts_with("cudnn") || library.starts_with("cudnn") {
+        return Some("cuDNN is not part of the toolkit; `gpushim setup cudnn`, then build under `gpushim run`".into());
+    }
+    if header == "nccl.h" || library.starts_with("nccl") {
+        return Some(
+            "NCCL is not part of the toolkit; install it beside it, or name its folders with -I and -L".into(),
+        );
+    }
+    let starts = |name: &str, starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    let (title, ..) = COMPONENTS.iter().find(|(_, headers, libs)| starts(header, headers) || starts(library, libs))?;
+    Some(format!("this install of {toolkit} lacks {title}; {}", install_full(evidence.situation)?))
+}
+
+fn install_full(situation: &Situation) -> Option<String> {
+    let (major, minor) = situation.cuda.as_ref()?.release();
+    Some(format!("get a full one with `gpushim setup cuda {major}.{minor} --full`, which prints how to choose it"))
+}
+
+fn warp_functions(evidence: &Evidence) -> Option<String> {
+    let is_refused = evidence.error.message.contains("without '.sync'");
+    let is_undefined = missing::names(evidence.error).iter().any(|it| WARP_FUNCTIONS.contains(&it.name.as_str()));
+    if !is_refused && !is_undefined {
+        return None;
+    }
+    let cause = "__shfl, __ballot, __any and __all exist only for targets before sm_70";
+    let force = "build with GPUSHIM_FORCE_ARCH=compute_60, whose PTX runs on newer GPUs too";
+    if evidence.situation.is_cuda_at_least(13) {
+        return Some(format!("{cause}, and CUDA 13 has no such target; {USE_CUDA_12}, and {force}"));
+    }
+    Some(format!("{cause}; {force}"))
+}
+
+fn device_synchronization(evidence: &Evidence) -> Option<String> {
+    let message = &evidence.error.message;
+    if !message.contains("calling a __host__ function('cudaDeviceSynchronize')") {
+        return None;
+    }
+    Some(format!("CUDA 12 removed cudaDeviceSynchronize from device code; {USE_CUDA_11}"))
+}
+
+fn no_successor(evidence: &Evidence) -> Option<String> {
+    if !evidence.situation.is_cuda_at_least(13) {
+        return None;
+    }
+    let removed = match missing::header(evidence.error) {
+        Some(header) if HEADERS_WITH_NO_SUCCESSOR.iter().any(|start| header.starts_with(start)) => header.to_owned(),
+        _ => missing::names(evidence.error).into_iter().find(|it| NO_SUCCESSOR.contains(&it.name.as_str()))?.name,
+    };
+    Some(format!("CUDA 13 removed {removed}, and has nothing that does exactly the same; {USE_CUDA_12}"))
+}
+
+/// CUDA 13 makes a template kernel's host stub local to its file, and hides every kernel inside its shared library.
+fn kernel_linkage(evidence: &Evidence) -> Option<String> {
+    let (message, situation) = (&evidence.error.message, evidence.situation);
+    let is_hidden = message.contains("hidden symbol") && message.contains("isn't defined");
+    let is_template = missing::symbol(evidence.error).is_some_and(|it| it.starts_with("void ") && it.contains('<'));
+    let names_the_flag = message.contains("static-global-template-stub");
+    if !situation.is_cuda_at_least(13) || situation.is_legacy || !(is_hidden || is_template || names_the_flag) {
+        return None;
+    }
+    Some(format!("if that is a kernel of another file, CUDA 13 no longer lets it be linked; {REBUILD_WITH_LEGACY}"))
+}
+
+/// Before GCC 14, a C file that calls a removed function compiles with a warning and fails only in the link.
+fn removed_function_in_a_link(evidence: &Evidence) -> Option<String> {
+    let symbol = missing::symbol(evidence.error)?;
+    if !cuda_api::is_gone(symbol) || !evidence.situation.is_cuda_at_least(13) {
+        return None;
+    }
+    Some(format!("an object calls {symbol}, which CUDA 13 removed; {REBUILD_WITH_LEGACY}"))
+}

@@ -1,0 +1,69 @@
+//! Failures of a link.
+
+use super::mend::{Action, Remedy};
+use super::{Evidence, missing};
+
+/// What code that was compiled on a newer system calls, and glibc 2.17 and 2.28 do not export. A static library
+/// asks for these by name alone.
+const NEWER_GLIBC_SYMBOLS: [&str; 16] = [
+    "__isoc23_",
+    "__libc_single_threaded",
+    "__strlc",
+    "arc4random",
+    "close_range",
+    "explicit_bzero",
+    "fcntl64",
+    "fstat",
+    "getentropy",
+    "getrandom",
+    "gettid",
+    "lstat",
+    "pthread_cond_clockwait",
+    "reallocarray",
+    "stat",
+    "strlc",
+];
+
+/// Conda's compiler has a C library of its own, which is older than the one that a system library was built for.
+pub fn old_sysroot(evidence: &Evidence) -> Vec<Remedy> {
+    let Some(symbol) = missing::symbol(evidence.error) else {
+        return Vec::new();
+    };
+    if !evidence.situation.has_conda_sysroot {
+        return Vec::new();
+    }
+    // Only a shared library's reference has a version. The program runs with the system's C library, which has it.
+    if symbol.contains("@GLIBC_") {
+        let notice = "left a shared library's references to the system's C library for run time: conda's is older";
+        return vec![Remedy::mend(Action::LinkerFlag("--allow-shlib-undefined".into()), notice)];
+    }
+    let is_this = |known: &&str| match symbol.strip_prefix(known) {
+        Some(rest) => known.ends_with('_') || known.ends_with("strlc") || ["", "64", "_buf", "at"].contains(&rest),
+        None => false,
+    };
+    if NEWER_GLIBC_SYMBOLS.iter().any(is_this) {
+        let notice = "linking with the system's C++ compiler: an input needs a newer C library than conda's";
+        return vec![Remedy::mend(Action::SystemCompiler, notice)];
+    }
+    Vec::new()
+}
+
+/// The rule of this name leaves a link alone if its other inputs may need `-flto`. After this error, nothing is lost.
+pub fn host_lto(evidence: &Evidence) -> Vec<Remedy> {
+    if !evidence.error.message.contains("symbol 'fatbinData' is already defined") {
+        return Vec::new();
+    }
+    let notice = "switched the host compiler's -flto off, since it cannot join objects that hold device code";
+    vec![Remedy::mend(Action::NoHostLto, notice)]
+}
+
+/// Old projects link a kernel's object with `gcc`. Today's nvcc generates code that guards a static variable through
+/// the C++ runtime.
+pub fn cxx_runtime(evidence: &Evidence) -> Vec<Remedy> {
+    let is_needed = |symbol: &str| symbol.starts_with("__cxa_guard_") || symbol.starts_with("__gxx_personality_");
+    if !missing::symbol(evidence.error).is_some_and(is_needed) {
+        return Vec::new();
+    }
+    let notice = "added the C++ runtime to a link, since the code that nvcc generates needs it";
+    vec![Remedy::mend(Action::LinkerFlag("-lstdc++".into()), notice)]
+}

@@ -1,0 +1,63 @@
+//! What can be done about a failure, as plain data.
+
+use camino::Utf8PathBuf;
+
+use crate::model::arch::Arch;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    /// Has the compiler read this C or C++ text before the source.
+    Prepend(String),
+    /// Defines a macro after all prepended text, and in place of any definition that the name has by then.
+    Substitute { name: String, value: String },
+    /// Supplies headers that the toolkit no longer has, each as its name and its text.
+    SupplyHeaders(Vec<(String, String)>),
+    /// Raises `-std` to this year, such as 17.
+    RaiseStandard(u32),
+    /// Has the host compiler treat the toolkit's headers as system headers, for which it gives no warnings.
+    ToolkitAsSystem,
+    /// Defines a macro, as `NAME` or `NAME=VALUE`.
+    Define(String),
+    /// Hands one word to the host compiler.
+    HostFlag(String),
+    /// Switches the host compiler's link-time optimisation off.
+    NoHostLto,
+    /// Hands one word to the linker.
+    LinkerFlag(String),
+    /// Leaves out the host compiler's headers in `dir` that have `feature` in their name.
+    SkipIntrinsics { dir: Utf8PathBuf, feature: &'static str },
+    /// Builds this target in its `a` form.
+    SpecificTarget(Arch),
+    /// Compiles for this virtual architecture, and assembles that for the same GPUs as before.
+    VirtualArch(Arch),
+    /// Links with the system's C++ compiler, and so against the system's C library.
+    SystemCompiler,
+}
+
+impl Action {
+    /// Whether it is right for every source of a command, once one of them needs it.
+    pub fn suits_every_source(&self) -> bool {
+        matches!(self, Self::NoHostLto | Self::VirtualArch(_))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mend {
+    pub action: Action,
+    /// What the user is told. It names no file, so that a `gpushim run` can say it once for the whole build.
+    pub notice: String,
+}
+
+/// What a diagnosis makes of one error.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Remedy {
+    Mend(Mend),
+    /// The cause and the next command, where no exact mend exists.
+    Advice(String),
+}
+
+impl Remedy {
+    pub fn mend(action: Action, notice: impl Into<String>) -> Self {
+        Self::Mend(Mend { action, notice: notice.into() })
+    }
+}

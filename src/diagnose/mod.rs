@@ -1,0 +1,189 @@
+//! From a failed compile's errors to a mend, or to advice where no exact mend exists.
+//!
+//! Everything here is pure. `run::retry` gathers the `Situation`, and applies the mends.
+
+mod advice;
+pub mod build_files;
+mod cccl;
+pub mod cuda_api;
+mod host_headers;
+mod implied_headers;
+mod link;
+pub mod mend;
+mod missing;
+pub mod output;
+pub mod project_text;
+mod standard;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
+use camino::Utf8PathBuf;
+
+use self::InProbes::{Always, Never, UnderLegacy};
+use self::mend::{Mend, Remedy};
+use self::output::{Diagnostic, Errors, Origin};
+use crate::base::version::Version;
+use crate::model::arch::{Arch, Target};
+use crate::rewrite::rules::cuda::HOST_LTO;
+use crate::rewrite::rules::mend_names as names;
+
+/// What a diagnosis knows of the compile, besides its errors.
+#[derive(Debug, Clone, Default)]
+pub struct Situation {
+    /// `None` for HIP.
+    pub cuda: Option<Version>,
+    /// The names of the Thrust headers that the toolkit has, such as `thrust/iterator/zip_iterator.h`.
+    pub thrust_headers: Vec<Utf8PathBuf>,
+    /// The source is C, which has no overloads.
+    pub is_c: bool,
+    /// The year in the command's `-std`, if it has one.
+    pub standard: Option<u32>,
+    /// The command's targets, and every target that the toolkit has.
+    pub targets: Vec<Target>,
+    pub supported: Vec<Arch>,
+    /// gpushim chose the targets, so without it nvcc would have compiled for its own default.
+    pub targets_are_ours: bool,
+    /// The device code will go through a device link with other objects.
+    pub is_relocatable: bool,
+    /// The host compiler is conda's, and links against conda's own C library.
+    pub has_conda_sysroot: bool,
+    pub is_legacy: bool,
+    /// The toolkit's headers are system headers already.
+    pub toolkit_is_system: bool,
+}
+
+impl Situation {
+    fn is_cuda_at_least(&self, major: u32) -> bool {
+        self.cuda.as_ref().is_some_and(|version| version.major() >= major)
+    }
+
+    /// Such as `CUDA 13.2`.
+    fn toolkit(&self) -> String {
+        match self.cuda.as_ref().map(Version::release) {
+            Some((major, minor)) => format!("CUDA {major}.{minor}"),
+            None => "ROCm".into(),
+        }
+    }
+}
+
+/// One error, with what a diagnosis may need beside it.
+pub struct Evidence<'a> {
+    pub error: &'a Diagnostic,
+    pub all: &'a Errors,
+    pub situation: &'a Situation,
+}
+
+/// Whether a diagnosis acts when a build only asks what the compiler accepts, as CMake's `check_source_compiles` does.
+#[derive(Clone, Copy, PartialEq)]
+pub enum InProbes {
+    /// The build would count on the answer in files that nvcc never sees.
+    Never,
+    /// Under `legacy` those files are mended too.
+    UnderLegacy,
+    /// The mend is to the toolchain, and the build's own compiles will get it too.
+    Always,
+}
+
+pub struct Diagnosis {
+    /// The name that `GPUSHIM_DISABLE` takes.
+    pub name: &'static str,
+    pub in_probes: InProbes,
+    pub examine: fn(&Evidence) -> Vec<Remedy>,
+}
+
+const fn row(name: &'static str, in_probes: InProbes, examine: fn(&Evidence) -> Vec<Remedy>) -> Diagnosis {
+    Diagnosis { name, in_probes, examine }
+}
+
+/// For each error, the first of these that has something to say decides.
+pub const DIAGNOSES: &[Diagnosis] = &[
+    row(names::RENAMED_API, UnderLegacy, cuda_api::renamed),
+    row(names::OWN_ATOMIC_ADD, Never, cuda_api::own_atomic_add),
+    row(names::DEPRECATED_TYPES, UnderLegacy, warnings::deprecated_types),
+    row(names::TOOLKIT_WARNINGS, Always, warnings::in_toolkit),
+    row(names::REMOVED_HEADERS, UnderLegacy, cccl::removed_header),
+    row(names::CCCL_NAMES, UnderLegacy, cccl::removed_name),
+    row(names::RAISE_STANDARD, Never, standard::too_old),
+    row(names::HOST_HEADERS, Always, host_headers::unreadable),
+    row(names::SPECIFIC_TARGET, Never, targets::needs_specific_form),
+    row(names::OLD_SYSROOT, Always, link::old_sysroot),
+    row(names::CXX_RUNTIME, UnderLegacy, link::cxx_runtime),
+    row(HOST_LTO, Always, link::host_lto),
+    row(names::ADVICE, Never, advice::explain),
+    row(names::IMPLIED_HEADERS, Never, implied_headers::missing_include),
+    row(names::OLD_SIGNATURES, UnderLegacy, cuda_api::old_signature),
+];
+
+/// This one has no error of its own to go by, so it is tried only when no other mend is left.
+pub const LAST_RESORT: Diagnosis = row(names::DEFAULT_VIRTUAL_ARCH, Always, targets::written_for_the_default);
+
+/// A mend, with the errors that call for it.
+#[derive(Debug, Clone)]
+pub struct Prescription {
+    pub name: &'static str,
+    pub mend: Mend,
+    pub errors: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub prescriptions: Vec<Prescription>,
+    /// The advice for the first error that has any.
+    pub advice: Option<String>,
+}
+
+pub fn diagnose(diagnoses: &[&Diagnosis], errors: &Errors, situation: &Situation) -> Findings {
+    let mut findings = Findings::default();
+    for error in &errors.list {
+        let evidence = Evidence { error, all: errors, situation };
+        for diagnosis in diagnoses {
+            let remedies = (diagnosis.examine)(&evidence);
+            if !remedies.is_empty() {
+                findings.add(diagnosis.name, remedies, error);
+                break;
+            }
+        }
+    }
+    findings
+}
+
+impl Findings {
+    fn add(&mut self, name: &'static str, remedies: Vec<Remedy>, error: &Diagnostic) {
+        for remedy in remedies {
+            let mend = match remedy {
+                Remedy::Mend(mend) => mend,
+                Remedy::Advice(advice) => {
+                    self.advice.get_or_insert(advice);
+                    continue;
+                }
+            };
+            match self.prescriptions.iter_mut().find(|known| known.mend.action == mend.action) {
+                Some(known) => known.errors.push(error.clone()),
+                None => self.prescriptions.push(Prescription { name, mend, errors: vec![error.clone()] }),
+            }
+        }
+    }
+}
+
+/// Whether an attempt with this mend got past what the mend was for, and brought no new trouble in its place.
+/// `mendable` has those errors of `after` for which there is a further mend.
+pub fn has_helped(prescription: &Prescription, before: &Errors, after: &Errors, mendable: &[Diagnostic]) -> bool {
+    if after.list.is_empty() || after.list.iter().any(|error| error.origin == Origin::Mend) {
+        return false;
+    }
+    // The last resort blames every error, and changes the words of some that it does not cure.
+    if prescription.name == LAST_RESORT.name {
+        return after.list.iter().all(|error| mendable.iter().any(|known| known.is_at_same_place(error)));
+    }
+    let is_new = |error: &Diagnostic| !before.list.iter().any(|old| old.is_same_as(error));
+    let is_cured = |cause: &Diagnostic| {
+        // Errors with no place, such as the linker's, would all seem to be at the same one.
+        let is_replaced = cause.line > 0
+            && after.list.iter().any(|error| error.is_at_same_place(cause) && is_new(error))
+            && !mendable.iter().any(|error| error.is_at_same_place(cause));
+        !is_replaced && !after.list.iter().any(|error| error.is_same_as(cause))
+    };
+    prescription.errors.iter().any(is_cured)
+}

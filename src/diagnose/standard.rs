@@ -1,0 +1,53 @@
+//! A `-std` that is too old for the headers of the toolkit or of a framework.
+//!
+//! CUDA 13's Thrust stops at "Thrust requires at least C++17", and PyTorch's headers say "C++17 or later compatible
+//! compiler is required". `run::retry` raises the standard only if the project's own text stays the same.
+
+use super::Evidence;
+use super::mend::{Action, Remedy};
+use super::output::Origin;
+use crate::model::standard;
+
+const DEMANDS: [&str; 6] = ["require", "at least", "or later", "or newer", "need", "minimum"];
+
+pub fn too_old(evidence: &Evidence) -> Vec<Remedy> {
+    let (error, situation) = (evidence.error, evidence.situation);
+    let needed = match demanded_year(&error.message) {
+        Some(year) => year,
+        None if error.origin == Origin::Toolkit && situation.standard.is_some() && is_first(evidence) => {
+            standard::DEFAULT
+        }
+        None => return Vec::new(),
+    };
+    if situation.is_c || situation.standard.is_some_and(|current| !standard::is_older(current, needed)) {
+        return Vec::new();
+    }
+    let notice = format!("raised the language standard to C++{needed}, which an included header needs");
+    vec![Remedy::mend(Action::RaiseStandard(needed), notice)]
+}
+
+/// Later errors in the toolkit's headers follow from earlier ones.
+fn is_first(evidence: &Evidence) -> bool {
+    evidence.all.list.first().is_some_and(|first| first.is_same_as(evidence.error))
+}
+
+/// The standard that an `#error` or a `static_assert` asks for, written as `C++17`, `C++ 17` or `ISO C++ 2011`.
+fn demanded_year(message: &str) -> Option<u32> {
+    let message = message.to_lowercase();
+    // A compiler's own hints, such as "only available with -std=c++17", are about the project's code.
+    if message.contains("[-w") || message.contains("only available") {
+        return None;
+    }
+    if !DEMANDS.iter().any(|word| message.contains(word)) {
+        return None;
+    }
+    for after in message.split("c++").skip(1) {
+        let digits: String = after.trim_start().chars().take_while(char::is_ascii_digit).collect();
+        if let Ok(year) = digits.parse::<u32>()
+            && standard::YEARS.contains(&(year % 100))
+        {
+            return Some(year % 100);
+        }
+    }
+    None
+}

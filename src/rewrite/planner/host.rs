@@ -1,0 +1,141 @@
+//! Plans a command for GCC or clang, which gpushim stands in for only under `legacy` and `min_std`.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use camino::Utf8Path;
+
+use crate::base::error::{Error, ErrorContext, Result};
+use crate::base::files;
+use crate::model::args::{hip, tokens};
+use crate::model::plan::{Applied, Plan, Work};
+use crate::model::standard;
+use crate::rewrite::rules::cuda::MIN_STD;
+use crate::toolkit::legacy::{self, DEVICE_PROPERTIES, host_compilers, stale};
+use crate::toolkit::probe::host::identify;
+use crate::toolkit::{Machine, discover, root};
+
+/// `is_a_step` says that nvcc or a probe started this compiler, in which case its failures are not ours to mend.
+pub fn plan(machine: &Machine, name: &str, arguments: &[OsString], is_a_step: bool) -> Result<Plan> {
+    let shim = machine.context.shims.first().filter(|shim| files::name(shim) == name);
+    let Some(compiler) = host_compilers::behind(&machine.context, shim.map_or(Utf8Path::new(name), |shim| shim)) else {
+        return Err(Error::not_found(format!("gpushim stands in for {name}, which is no longer on PATH"))
+            .fix("put it back on PATH, or configure the build afresh"));
+    };
+    let mut plan = Plan::verbatim(&compiler, arguments);
+    if machine.context.actual("PATH").is_some() {
+        let dirs = host_compilers::path_without_shims(&machine.context);
+        plan.env.insert("PATH".into(), Some(std::env::join_paths(dirs).context("rebuild PATH")?));
+    }
+    if let Some(year) = machine.settings.min_std
+        && machine.settings.allows(MIN_STD)
+    {
+        raise_standard(machine, &mut plan, year)?;
+    }
+    if machine.settings.legacy && !is_a_step {
+        add_legacy(machine, &mut plan)?;
+    }
+    Ok(plan)
+}
+
+/// The last `-std` counts, so a raised one at the end also overrules one that is inside an `@file`.
+fn raise_standard(machine: &Machine, plan: &mut Plan, year: u32) -> Result<()> {
+    let words = expanded(&plan.arguments);
+    if let Some(named) = named_standard(&words) {
+        plan.arguments.extend(standard::raised(&named, year).map(|raised| format!("-std={raised}").into()));
+        return Ok(());
+    }
+    let has_suffix = |suffixes: &[&str]| {
+        words.iter().any(|word| !word.starts_with('-') && suffixes.iter().any(|suffix| word.ends_with(suffix)))
+    };
+    let has_language = |language: &str| {
+        words.contains(&format!("-x{language}")) || words.windows(2).any(|pair| pair[0] == "-x" && pair[1] == language)
+    };
+    let is_cxx_driver = files::name(&plan.program).contains("++");
+    let compiles_cxx = is_cxx_driver || has_suffix(&[".cpp", ".cc", ".cxx", ".c++", ".C"]) || has_language("c++");
+    if !compiles_cxx {
+        return Ok(());
+    }
+    let Ok(identity) = identify(machine, &plan.program, &[])? else {
+        return Ok(());
+    };
+    if !standard::is_older(identity.default_standard(), year) {
+        return Ok(());
+    }
+    if has_language("c") || (!is_cxx_driver && has_suffix(&[".c"]) && !has_language("c++")) {
+        let notice = format!("a command that compiles C too cannot be given C++{year}; compile its C++ files apart");
+        plan.changes.push(Applied { is_notice: true, ..Applied::note(MIN_STD, notice) });
+    } else {
+        plan.arguments.push(format!("-std=gnu++{year}").into());
+    }
+    Ok(())
+}
+
+fn expanded(arguments: &[OsString]) -> Vec<String> {
+    let mut words = Vec::new();
+    for word in arguments {
+        match word.as_bytes().strip_prefix(b"@").and_then(|name| std::fs::read(OsStr::from_bytes(name)).ok()) {
+            Some(text) => words.extend(tokens::at_file(&text).unwrap_or_default()),
+            None => words.push(word.clone()),
+        }
+    }
+    words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// The standard that a command ends up with, such as `gnu++14`, in any of GCC's spellings.
+fn named_standard(words: &[String]) -> Option<String> {
+    let is_c = words.iter().any(|word| word.ends_with(".c"));
+    let mut named = None;
+    for (at, word) in words.iter().enumerate() {
+        if let Some(name) = word.strip_prefix("-std=").or_else(|| word.strip_prefix("--std=")) {
+            named = Some(name.to_owned());
+        } else if word == "--std" {
+            named = words.get(at + 1).cloned();
+        } else if word == "-ansi" {
+            named = Some(if is_c { "c90" } else { "c++98" }.to_owned());
+        }
+    }
+    named
+}
+
+fn add_legacy(machine: &Machine, plan: &mut Plan) -> Result<()> {
+    // A command that cannot be read is the compiler's to judge, and with no CUDA there is nothing to give back.
+    let (Ok(parsed), Ok((toolkit, _))) = (hip::parse(&plan.arguments, None, true), discover::cuda::choose(machine))
+    else {
+        return Ok(());
+    };
+    let command = parsed.command;
+    plan.work = Work::of(&command, &machine.context.working_dir);
+    if !legacy::is_needed_by(machine, &toolkit)? || !machine.settings.allows(DEVICE_PROPERTIES) {
+        return Ok(());
+    }
+    if let Some(notice) = stale::notice(command.inputs().map(|input| Path::new(&input.words[0]))) {
+        plan.changes.push(Applied { is_notice: true, ..Applied::note(DEVICE_PROPERTIES, notice) });
+    }
+
+    // Wherever the build names the toolkit's own headers, the edited ones go just before them.
+    let is_unedited =
+        |dir: &[u8]| str::from_utf8(dir).is_ok_and(|dir| legacy::leads_to_unedited(Utf8Path::new(dir), &toolkit));
+    let mut arguments = Vec::new();
+    for (at, word) in plan.arguments.iter().enumerate() {
+        for option in ["-I", "-isystem", "-idirafter"] {
+            let dir = match word.as_bytes().strip_prefix(option.as_bytes()) {
+                Some(b"") => plan.arguments.get(at + 1).map(|next| next.as_bytes()),
+                joined => joined,
+            };
+            if dir.is_some_and(is_unedited) {
+                arguments.extend([option.into(), root::legacy_include(machine, &toolkit)?.into()]);
+            }
+        }
+        arguments.push(word.clone());
+    }
+    plan.arguments = arguments;
+    for name in legacy::INCLUDE_VARIABLES {
+        let Some(list) = machine.context.actual(name) else { continue };
+        if let Some(list) = legacy::with_edited_first(list, &toolkit, &root::legacy_include(machine, &toolkit)?) {
+            plan.env.insert(name.into(), Some(list));
+        }
+    }
+    Ok(())
+}

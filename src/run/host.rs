@@ -1,0 +1,29 @@
+//! One compile by GCC or clang in a `legacy` or `min_std` build.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use super::compile::nesting;
+use super::exec;
+use super::retry::{self, Driver};
+use super::threads::Claim;
+use crate::base::error::Result;
+use crate::rewrite::planner;
+use crate::rewrite::rules::mend_names::RETRY;
+use crate::settings::context::Context;
+use crate::toolkit::Machine;
+use crate::toolkit::discover::root_record;
+
+/// `name` is the compiler's, such as `g++-12`.
+pub fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
+    let mut machine = Machine::new(Context::current()?)?;
+    machine.root = root_record::around_shim(&machine.context);
+    let is_a_step = nesting::is_under_gpushim(&machine.context)?;
+    let mut plan = planner::host::plan(&machine, name, arguments, is_a_step)?;
+    nesting::prevent_loop(&machine, &mut plan);
+    if plan.work.can_be_retried && machine.settings.allows(RETRY) {
+        retry::run(&machine, Driver::Host, &plan, &|_| Ok(Claim::default()))
+    } else {
+        exec::run(&machine, &plan, Claim::default())
+    }
+}

@@ -1,0 +1,126 @@
+//! One run of the compiler.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::process::{Command, ExitStatus};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::transcript::{Spool, Transcript};
+use crate::base::error::{Error, ErrorContext, Result};
+use crate::model::plan::Plan;
+use crate::run::threads::Claim;
+use crate::run::{exec, notices};
+use crate::sys::process::{self, Ended, Stream};
+use crate::sys::signals;
+use crate::toolkit::Machine;
+
+/// Makes a plan ready to run, and claims its cores.
+pub type Finish<'a> = &'a dyn Fn(&mut Plan) -> Result<Claim>;
+
+pub struct Attempt {
+    pub status: ExitStatus,
+    pub transcript: Transcript,
+    was_interrupted: bool,
+}
+
+impl Attempt {
+    /// Whether it failed by itself, with errors that could be read, and can still be taken back.
+    pub fn can_be_improved(&self) -> bool {
+        let has_failed = self.status.code().is_some_and(|code| code != 0);
+        has_failed && !self.was_interrupted && !self.transcript.has_spilled && !self.transcript.errors.list.is_empty()
+    }
+}
+
+/// Runs one plan, as often as it takes, with other arguments each time.
+pub struct Runner<'a> {
+    machine: &'a Machine,
+    plan: &'a Plan,
+    finish: Finish<'a>,
+    /// A source on standard input can be read only once, so it is kept here.
+    stdin: Option<File>,
+    temporary_dir: Utf8PathBuf,
+    interrupted_with: Option<ExitStatus>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(machine: &'a Machine, plan: &'a Plan, finish: Finish<'a>) -> Result<Self> {
+        // The `missing-tmpdir` rule removes the variable if its directory is gone.
+        let temporary_dir = match machine.context.path_var("TMPDIR") {
+            Some(dir) if !plan.env.contains_key("TMPDIR") => dir,
+            _ => "/tmp".into(),
+        };
+        let mut stdin = None;
+        if plan.work.reads_stdin {
+            let mut copy = tempfile::tempfile_in(&temporary_dir).context("keep a copy of standard input")?;
+            io::copy(&mut io::stdin(), &mut copy).context("keep a copy of standard input")?;
+            stdin = Some(copy);
+        }
+        Ok(Self { machine, plan, finish, stdin, temporary_dir, interrupted_with: None })
+    }
+
+    pub fn temporary_dir(&self) -> &Utf8Path {
+        &self.temporary_dir
+    }
+
+    /// How the compiler ended, if a signal came while it ran. Nothing more is started after that.
+    pub fn interrupted_with(&self) -> Option<ExitStatus> {
+        self.interrupted_with
+    }
+
+    /// The plan as it is, with its notices, and with its messages shown as they come.
+    pub fn first_attempt(&mut self) -> Result<Attempt> {
+        let mut plan = self.plan.clone();
+        let claim = (self.finish)(&mut plan)?;
+        notices::announce(self.machine, &plan);
+        self.run(&plan, claim, true)
+    }
+
+    pub fn another_attempt(&mut self, arguments: Vec<OsString>) -> Result<Attempt> {
+        let mut plan = Plan { arguments, ..self.plan.clone() };
+        let claim = (self.finish)(&mut plan)?;
+        self.run(&plan, claim, false)
+    }
+
+    fn run(&mut self, plan: &Plan, claim: Claim, is_live: bool) -> Result<Attempt> {
+        let mut transcript = Transcript::new(is_live, plan.work.prints_result, &self.temporary_dir);
+        // Where both streams lead to one place, one pipe keeps their order. A result must not mix with messages.
+        let merges = !plan.work.prints_result && process::streams_are_one();
+        let ended = self.watch(exec::command(plan), merges, |stream, bytes| transcript.take(stream, bytes));
+        drop(claim);
+        transcript.finish();
+        let Ended { status, was_interrupted } = ended?;
+        Ok(Attempt { status, transcript, was_interrupted })
+    }
+
+    /// What the compiler prints on standard output for these arguments, whether or not it succeeds.
+    pub fn output_of(&mut self, arguments: Vec<OsString>) -> Result<Spool> {
+        let plan = Plan { arguments, ..self.plan.clone() };
+        let mut output = Spool::new(&self.temporary_dir);
+        let mut kept = Ok(());
+        self.watch(exec::command(&plan), false, |stream, bytes| {
+            if stream == Stream::Stdout && kept.is_ok() {
+                kept = output.append(bytes);
+            }
+        })?;
+        kept.context("keep the preprocessed source")?;
+        Ok(output)
+    }
+
+    fn watch(&mut self, mut command: Command, merges: bool, take: impl FnMut(Stream, &[u8])) -> Result<Ended> {
+        if self.interrupted_with.is_some() {
+            return Err(Error::interrupted());
+        }
+        signals::check()?;
+        if let Some(stdin) = &mut self.stdin {
+            stdin.rewind()?;
+            command.stdin(stdin.try_clone()?);
+        }
+        let ended = process::watch(command, merges, take).context(format_args!("run {}", self.plan.program))?;
+        if ended.was_interrupted && !ended.status.success() {
+            self.interrupted_with = Some(ended.status);
+        }
+        Ok(ended)
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs the compiler as a child, and after a failure with a known cause, runs it again with a mend.
+//!
+//! A compile that succeeds runs once and costs nothing here but the passing on of its messages. Everything else in this
+//! folder starts only after a failure.
+
+mod amend;
+mod attempt;
+mod depfile;
+mod driver;
+mod preprocessed;
+mod rounds;
+mod split;
+mod subject;
+mod transcript;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+pub use self::attempt::Finish;
+use self::attempt::{Attempt, Runner};
+pub use self::driver::Driver;
+use self::rounds::Outcome;
+use self::subject::Subject;
+use self::transcript::{Repeats, Spool};
+use super::notices;
+use crate::base::error::{ErrorContext, Result};
+use crate::model::plan::Plan;
+use crate::sys::{process, signals};
+use crate::toolkit::Machine;
+use crate::toolkit::discover::host_repair::GLIBC_HEADERS;
+
+/// `plan` is the compiler's own command. `finish` adds a launcher and threads to each attempt's copy of it.
+pub fn run(machine: &Machine, driver: Driver, plan: &Plan, finish: Finish) -> Result<ExitCode> {
+    let mut runner = Runner::new(machine, plan, finish)?;
+    let mut first = runner.first_attempt()?;
+    let mut shown = std::mem::replace(&mut first.transcript.shown, Spool::new(runner.temporary_dir()));
+
+    let mut outcome = Outcome::of(first);
+    let mut has_generated_headers = plan.changes.iter().any(|change| change.rule == GLIBC_HEADERS);
+    if outcome.last().can_be_improved() {
+        // Temporary objects have to be removed before a signal ends this process.
+        let _deferred = signals::defer();
+        // Whatever stops gpushim from looking into a failure, the user still gets the compiler's own report of it.
+        if let Ok((subject, command)) = Subject::of(machine, driver, plan) {
+            outcome = split::mend_each_source(&mut runner, &subject, command, outcome);
+            has_generated_headers = true;
+        }
+    }
+    if has_generated_headers && plan.work.writes_dependencies {
+        depfile::make_generated_headers_optional(machine, driver, plan, &mut outcome)?;
+    }
+    let status = runner.interrupted_with().unwrap_or(outcome.last().status);
+    show(machine, plan, outcome, &mut shown)?;
+    Ok(process::end_like(status))
+}
+
+fn show(machine: &Machine, plan: &Plan, outcome: Outcome, shown: &mut Spool) -> Result<()> {
+    for notice in &outcome.notices {
+        notices::say(machine, plan, notice);
+    }
+    let mut nothing = Spool::new("/".into());
+    let mut repeats = Repeats::of(if outcome.is_first_attempt { &mut nothing } else { shown })?;
+    for Attempt { mut transcript, .. } in outcome.attempts {
+        // A closed standard error is the reader's business, and so is a reader of the output that has had enough.
+        let _ = transcript.show_messages(&mut repeats);
+        let mut stdout = io::stdout();
+        match io::copy(&mut transcript.stdout.reader()?, &mut stdout).and_then(|_| stdout.flush()) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
+            written => written.context("write to standard output")?,
+        }
+    }
+    if let Some(advice) = &outcome.advice {
+        notices::advise(machine, plan, advice);
+    }
+    Ok(())
+}

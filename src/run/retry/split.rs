@@ -1,0 +1,127 @@
+//! Takes a command with several sources apart, since a mend for one of them could break the next.
+
+use std::collections::BTreeMap;
+
+use super::attempt::Runner;
+use super::driver::{self, Driver};
+use super::rounds::{self, Outcome};
+use super::subject::Subject;
+use crate::base::error::{ErrorContext, Result};
+use crate::base::text;
+use crate::diagnose::mend::Action;
+use crate::model::args::nvcc_queries::is_versioned_library;
+use crate::model::args::{Arg, Invocation, Kind};
+
+const NAMED_AFTER_THE_OBJECT: [&str; 8] = [
+    "--coverage",
+    "-fdump-",
+    "-fprofile-",
+    "-fstack-usage",
+    "-ftest-coverage",
+    "-ftime-trace",
+    "-gsplit-dwarf",
+    "-save-temps",
+];
+
+/// `first` holds the failed attempt at the whole command.
+pub fn mend_each_source(runner: &mut Runner, subject: &Subject, command: Invocation, mut first: Outcome) -> Outcome {
+    let sources = command.positions(|arg| subject.driver.is_source(&command, arg));
+    if sources.len() <= 1 {
+        return rounds::mend(runner, subject, &command, first);
+    }
+    let findings = rounds::examine(subject, &command, first.last_mut(), &[]);
+    first.advice = findings.advice;
+    if subject.machine.settings.strict {
+        first.advice = first.advice.or_else(|| rounds::strict_refusal(&findings.prescriptions));
+        return first;
+    }
+    let needs_no_lto = findings.prescriptions.iter().any(|it| it.mend.action == Action::NoHostLto);
+    if findings.prescriptions.is_empty() || needs_no_lto || !can_be_split(subject.driver, &command) {
+        return rounds::mend(runner, subject, &command, first);
+    }
+    match run_in_parts(runner, subject, &command, &sources) {
+        Ok(parts) if !parts.notices.is_empty() => parts,
+        Ok(parts) => Outcome { advice: parts.advice.or(first.advice), ..first },
+        Err(_) => first,
+    }
+}
+
+/// Whether the parts of a command would make all that the whole does.
+fn can_be_split(driver: Driver, command: &Invocation) -> bool {
+    let mut others = command.inputs().filter(|input| !driver.is_source(command, input));
+    if !driver.combines_objects(command) {
+        return others.next().is_none();
+    }
+    // A link's dependency file names the program, and these other files are named after an object that is temporary.
+    let names_files = |word: &Vec<u8>| NAMED_AFTER_THE_OBJECT.iter().any(|flag| word.starts_with(flag.as_bytes()));
+    if command.args.iter().any(Arg::is_about_dependencies) || driver.host_words(command).iter().any(names_files) {
+        return false;
+    }
+    // The link gets no `-x`, so what is left for it must not be a source under another suffix.
+    let is_built = |input: &Arg| {
+        [".o", ".a", ".so"].iter().any(|end| input.text().ends_with(end)) || is_versioned_library(input.bytes())
+    };
+    !command.has("-x") || others.all(is_built)
+}
+
+/// Compiles each source by itself, then links if the command did. Like nvcc, it stops at the first that fails.
+fn run_in_parts(runner: &mut Runner, subject: &Subject, command: &Invocation, sources: &[usize]) -> Result<Outcome> {
+    let scratch = tempfile::tempdir_in(runner.temporary_dir()).context("make a temporary directory")?;
+    let mut objects = BTreeMap::new();
+    let mut parts = Vec::new();
+    for &source in sources {
+        let mut part = for_one_source(command, source);
+        if subject.driver.combines_objects(command) {
+            let object = scratch.path().join(format!("{source}.o"));
+            compile_only(subject.driver, &mut part, Arg::option("-o", &object));
+            objects.insert(source, Arg::input(object));
+        }
+        parts.push(part);
+    }
+    if !objects.is_empty() {
+        parts.push(for_link(command, objects));
+    }
+
+    let mut whole = Outcome { attempts: Vec::new(), notices: Vec::new(), advice: None, is_first_attempt: false };
+    for part in &parts {
+        let mut outcome = Outcome::of(runner.another_attempt(part.words())?);
+        if outcome.last().can_be_improved() {
+            outcome = rounds::mend(runner, subject, part, outcome);
+        }
+        whole.attempts.append(&mut outcome.attempts);
+        whole.notices = text::unique([whole.notices, outcome.notices].concat());
+        whole.advice = outcome.advice;
+        if !whole.last().status.success() {
+            break;
+        }
+    }
+    Ok(whole)
+}
+
+fn for_one_source(command: &Invocation, source: usize) -> Invocation {
+    let is_kept = |(at, arg): &(usize, &Arg)| arg.kind != Kind::Input || *at == source;
+    let args = command.args.iter().enumerate().filter(is_kept).map(|(_, arg)| arg.clone()).collect();
+    Invocation { args, ..Invocation::default() }
+}
+
+fn compile_only(driver: Driver, part: &mut Invocation, output: Arg) {
+    let chooses_a_link = |arg: &Arg| ["-link", "--link", "-dlink", "-lib", "-shared"].iter().any(|name| arg.is(name));
+    part.args.retain(|arg| !driver::is_output(arg) && !chooses_a_link(arg));
+    if !part.has_any(&["-dc", "-dw"]) {
+        part.args.push(Arg::flag("-c"));
+    }
+    part.args.push(output);
+    // clang warns of the linker's flags in a compile, and `-Werror` would make that fatal.
+    if driver != Driver::Nvcc {
+        part.args.push(Arg::flag("-Wno-unused-command-line-argument"));
+    }
+}
+
+/// The command with each source's object in its place.
+fn for_link(command: &Invocation, mut objects: BTreeMap<usize, Arg>) -> Invocation {
+    let mut link = Invocation::default();
+    for (at, arg) in command.args.iter().enumerate().filter(|(_, arg)| !arg.is("-x")) {
+        link.args.push(objects.remove(&at).unwrap_or_else(|| arg.clone()));
+    }
+    link
+}

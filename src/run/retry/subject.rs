@@ -1,0 +1,207 @@
+//! The facts about a failed compile that a diagnosis needs, and that take the file system to find out.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::FileTypeExt;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::amend;
+use super::driver::Driver;
+use crate::base::error::{Error, ErrorContext, Result};
+use crate::base::files;
+use crate::diagnose::output::{Errors, Origin};
+use crate::diagnose::{DIAGNOSES, Diagnosis, InProbes, Situation};
+use crate::model::arch::{Request, Target, gencode};
+use crate::model::args::{Arg, Invocation, os};
+use crate::model::plan::Plan;
+use crate::model::standard;
+use crate::rewrite::facts::cuda_targets::TargetFacts;
+use crate::rewrite::rules::cuda::DEFAULT_ARCH;
+use crate::toolkit::discover::toolkit::Toolkit;
+use crate::toolkit::{Machine, discover};
+
+/// How far above a blamed argument its call may start.
+const LINES_OF_A_CALL: usize = 12;
+/// Past this many errors, their sources are not opened.
+const SOURCE_LOOKUPS: usize = 120;
+
+pub struct Subject<'a> {
+    pub machine: &'a Machine,
+    pub driver: Driver,
+    /// `None` for HIP.
+    pub toolkit: Option<Toolkit>,
+    /// The real paths of the toolkit's include directories.
+    pub toolkit_headers: Vec<Utf8PathBuf>,
+    pub working_dir: Utf8PathBuf,
+    is_probe: bool,
+    /// The part of the situation that no mend changes.
+    situation: Situation,
+    targets: TargetFacts,
+}
+
+impl<'a> Subject<'a> {
+    /// Also returns the plan's arguments, parsed.
+    pub fn of(machine: &'a Machine, driver: Driver, plan: &Plan) -> Result<(Self, Invocation)> {
+        let command = driver.parse(machine, &plan.arguments)?;
+        // A second attempt would find a pipe empty, and could succeed with an empty object.
+        if command.args.iter().any(names_a_pipe) {
+            return Err(Error::unsupported("an input can be read only once"));
+        }
+        let mut subject = Self {
+            machine,
+            driver,
+            toolkit: None,
+            toolkit_headers: Vec::new(),
+            working_dir: Utf8Path::new(".").canonicalize_utf8().context("find the working directory")?,
+            is_probe: plan.work.is_probe,
+            situation: Situation { is_legacy: machine.settings.legacy, ..Situation::default() },
+            targets: TargetFacts::default(),
+        };
+        if driver == Driver::Hip {
+            let (rocm, _) = discover::rocm::choose(machine)?;
+            subject.toolkit_headers = real_paths([rocm.top.join("include/hip")]);
+            subject.situation.thrust_headers = thrust_headers(&rocm.top.join("include"));
+        } else {
+            subject.add_cuda(plan, &command)?;
+        }
+        Ok((subject, command))
+    }
+
+    fn add_cuda(&mut self, plan: &Plan, command: &Invocation) -> Result<()> {
+        let (toolkit, _) = discover::cuda::choose(self.machine)?;
+        let nvcc = toolkit.capabilities(self.machine)?;
+        self.toolkit_headers = real_paths(toolkit.include_dirs());
+        self.situation.thrust_headers =
+            [thrust_headers(&toolkit.include), thrust_headers(&toolkit.include.join("cccl"))].concat();
+        self.situation.cuda = Some(nvcc.version.clone());
+        self.toolkit = Some(toolkit);
+        if self.driver != Driver::Nvcc {
+            return Ok(());
+        }
+        self.targets = TargetFacts::gather(self.machine, &nvcc)?;
+        let is_filled_in = plan.changes.iter().any(|change| change.rule == DEFAULT_ARCH);
+        self.situation.targets_are_ours = is_filled_in || self.cmake_learned_from_us(&self.targets_of(command));
+        self.situation.supported = nvcc.archs;
+        self.situation.is_relocatable =
+            command.has("-dc") || command.last("-rdc").is_some_and(|rdc| rdc.text() == "true");
+        self.situation.has_conda_sysroot = command.last("-ccbin").is_some_and(|host| host.text().contains("-conda-"));
+        Ok(())
+    }
+
+    pub fn targets_of(&self, command: &Invocation) -> Vec<Target> {
+        self.targets.hardware.expand(&gencode::requested(command).unwrap_or_default())
+    }
+
+    /// CMake makes the targets of its first test compile the build's default, and from then on names them itself.
+    fn cmake_learned_from_us(&self, targets: &[Target]) -> bool {
+        let Ok(ours) = self.targets.chosen(Request::Native) else {
+            return false;
+        };
+        if !targets.iter().all(|target| ours.targets.iter().any(|our| our.arch == target.arch)) {
+            return false;
+        }
+        let mut caches = self.working_dir.ancestors().map(|dir| std::fs::read(dir.join("CMakeCache.txt")));
+        let Some(cache) = caches.find_map(Result::ok) else {
+            return false;
+        };
+        // A list from the command line has no type, or the help text "No help, variable specified on the command line."
+        let cache = String::from_utf8_lossy(&cache);
+        let before = cache.split_once("\nCMAKE_CUDA_ARCHITECTURES:STRING=").map(|(before, _)| before);
+        before.and_then(|before| before.lines().last()).is_some_and(|help| help.starts_with("//CUDA "))
+    }
+
+    /// The situation of one attempt, whose command has at most one source.
+    pub fn situation(&self, command: &Invocation) -> Situation {
+        let language = command.last("-x").map(Arg::text);
+        let has_c_file = command.inputs().any(|input| input.text().ends_with(".c"));
+        let host_words = self.driver.host_words(command);
+        let host_standards = host_words.iter().filter_map(|word| str::from_utf8(word).ok()?.strip_prefix("-std="));
+        let standards = host_standards.chain(command.all("-std").map(|(_, arg)| arg.text()));
+        Situation {
+            is_c: language.map_or(has_c_file && !self.compiles_c_as_cxx(), |language| language == "c"),
+            standard: standards.filter_map(standard::year).next_back(),
+            targets: self.targets_of(command),
+            ..self.situation.clone()
+        }
+    }
+
+    /// `g++ a.c` compiles C++.
+    fn compiles_c_as_cxx(&self) -> bool {
+        self.driver == Driver::Host && self.machine.context.shims.iter().any(|shim| files::name(shim).contains("++"))
+    }
+
+    pub fn may_use(&self, diagnosis: &Diagnosis) -> bool {
+        let suits_probe = match diagnosis.in_probes {
+            InProbes::Never => false,
+            InProbes::UnderLegacy => self.machine.settings.legacy,
+            InProbes::Always => true,
+        };
+        self.machine.settings.allows(diagnosis.name) && (suits_probe || !self.is_probe)
+    }
+
+    pub fn diagnoses(&self) -> Vec<&'static Diagnosis> {
+        DIAGNOSES.iter().filter(|diagnosis| self.may_use(diagnosis)).collect()
+    }
+
+    /// Fills in whose text each error is in, and what that text says.
+    pub fn annotate(&self, errors: &mut Errors) {
+        for (index, error) in errors.list.iter_mut().enumerate() {
+            error.origin = self.origin(&error.file);
+            if index < SOURCE_LOOKUPS && error.origin == Origin::Project {
+                error.source_lines = lines_up_to(&error.file, error.line);
+            }
+        }
+    }
+
+    pub fn origin(&self, file: &Utf8Path) -> Origin {
+        let name = files::name(file);
+        if amend::is_generated(file) {
+            return Origin::Mend;
+        }
+        if name.starts_with("tmpxft_")
+            || name.contains(".cudafe1.")
+            || name.ends_with(".fatbin.c")
+            || name == "link.stub"
+        {
+            return Origin::Generated;
+        }
+        // gpushim's edited copies of the toolkit's headers are beside links to the others.
+        let landmarks = [file.to_owned(), file.with_file_name("host_config.h"), file.with_file_name("cuda_runtime.h")];
+        let is_toolkits = |real: &Utf8PathBuf| self.toolkit_headers.iter().any(|dir| real.starts_with(dir));
+        if !name.is_empty() && real_paths(landmarks).iter().any(is_toolkits) {
+            Origin::Toolkit
+        } else {
+            Origin::Project
+        }
+    }
+}
+
+/// Whether an input or a forced include can be read only once.
+fn names_a_pipe(arg: &Arg) -> bool {
+    let is_a_descriptor = ["/dev/stdin", "/dev/fd/", "/proc/self/fd/"].iter().any(|name| arg.text().contains(name));
+    let file = std::fs::metadata(os(arg.bytes()));
+    is_a_descriptor || file.is_ok_and(|file| file.file_type().is_fifo())
+}
+
+fn real_paths(paths: impl IntoIterator<Item = Utf8PathBuf>) -> Vec<Utf8PathBuf> {
+    paths.into_iter().filter_map(|path| path.canonicalize_utf8().ok()).collect()
+}
+
+fn thrust_headers(include: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let headers = ["thrust", "thrust/iterator"].into_iter().flat_map(|dir| files::children(&include.join(dir)));
+    let headers = headers.filter(|path| path.extension() == Some("h"));
+    headers.filter_map(|path| Some(path.strip_prefix(include).ok()?.to_owned())).collect()
+}
+
+fn lines_up_to(file: &Utf8Path, line: usize) -> Vec<String> {
+    // A `#line` directive can name anything, and a pipe would never end.
+    if !file.is_file() {
+        return Vec::new();
+    }
+    let Ok(file) = std::fs::File::open(file) else {
+        return Vec::new();
+    };
+    let lines = BufReader::new(file).split(b'\n').map_while(Result::ok).take(line);
+    let wanted = lines.skip(line.saturating_sub(LINES_OF_A_CALL));
+    wanted.map(|line| String::from_utf8_lossy(&line[..line.len().min(500)]).into_owned()).collect()
+}

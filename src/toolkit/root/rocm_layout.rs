@@ -1,0 +1,35 @@
+//! A root in the shape of ROCm's own directory, for Makefiles that run `$(HIP_PATH)/bin/hipcc`.
+//!
+//! The real hipcc reads `HIP_PATH` and `ROCM_PATH` too, and a build may still call it by its full path. So the root
+//! has everything that hipcc looks for there.
+
+use camino::Utf8PathBuf;
+
+use super::tree::Tree;
+use crate::base::files;
+use crate::toolkit::discover::rocm_install::Rocm;
+
+/// How the names of ROCm's programs and headers start, for a distribution that mixes them with the system's.
+const PROGRAMS: [&str; 7] = ["amdgpu-arch", "clang", "hip", "ld.lld", "lld", "llvm-", "roc"];
+const HEADERS: [&str; 8] = ["amd_comgr", "hip", "hsa", "miopen", "rccl", "roc", "thrust", "half"];
+
+pub fn add_to(tree: &mut Tree, rocm: &Rocm) {
+    // CUDA's layout has these two as one directory of links.
+    tree.entries.retain(|path, _| !path.starts_with("lib") && !path.starts_with("lib64"));
+    let parts_of = |dir: &str, starts: &[&str]| {
+        let is_rocms = |path: &Utf8PathBuf| starts.iter().any(|start| files::name(path).starts_with(start));
+        let mut parts = files::children(&rocm.top.join(dir));
+        parts.retain(|path| !rocm.is_in_system_prefix() || is_rocms(path));
+        parts
+    };
+    tree.link_all("bin", parts_of("bin", &PROGRAMS));
+    // A link to all of `/usr/include` would come before the C++ library, and break its `#include_next <math.h>`.
+    tree.link_all("include", parts_of("include", &HEADERS));
+    let mut others = parts_of("", &["lib", "share"]);
+    others.retain(|path| !["bin", "hip", "include"].contains(&files::name(path)));
+    tree.link_all("", others);
+    // Until ROCm 6, HIP had a directory of its own, and Makefiles run `$(ROCM_PATH)/hip/bin/hipcc`.
+    for dir in ["bin", "include", "lib"] {
+        tree.link(format!("hip/{dir}"), format!("../{dir}"));
+    }
+}
