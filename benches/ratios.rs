@@ -125,6 +125,13 @@ fn overhead() {
         let peak = lab.prints(&format!("./peak nvcc {}", arguments(count)));
         println!("peak memory, {count} arguments: {peak} MiB");
     }
+
+    // Errors are the costliest output, since they are both read and held back.
+    let flood = "yes 'kernel.cu(1): error: no' | head -c 100000000 >&2; exit 1";
+    lab.ok("rm bin/nvcc");
+    lab.script("nvcc", &format!("[ -z \"$GPUSHIM_PROBING\" ] || exec $CUDA/bin/nvcc \"$@\"\n{flood}"));
+    let peak = lab.prints("nvcc -c kernel.cu 2>/dev/null || ./peak nvcc -c kernel.cu 2>/dev/null");
+    println!("peak memory, 100 MB of errors: {peak} MiB");
 }
 
 /// What the probes cost when the cache is empty.
