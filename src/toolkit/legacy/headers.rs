@@ -1,4 +1,4 @@
-//! The edits that give CUDA 13's headers back what `legacy` promises. They are made to copies of the user's own headers.
+//! The edits that give CUDA 13's headers back what `legacy` promises. They are made to copies of the user's own.
 
 use std::collections::BTreeMap;
 
@@ -63,11 +63,10 @@ pub const TYPES: &str = "driver_types.h";
 /// Every object that fills the restored fields has this text in it.
 pub const MARK: &str = "gpushim: cudaDeviceProp with CUDA 12 fields";
 
-/// The runtime's own function gets another name in C, and keeps its symbol. Its old name goes to a function that also
-/// fills the fields. A macro would not do, since projects turn that name into a string for `dlsym`.
+/// The runtime's own declaration gives its name up to a function that also fills the fields. A macro would not do,
+/// since projects turn that name into a string for `dlsym`.
 const DECLARATION: &str = " cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device);";
-const RENAMED_DECLARATION: &str =
-    r#" gpushim_runtime_properties(struct cudaDeviceProp *prop, int device) __asm__("cudaGetDeviceProperties");"#;
+const RETIRED_DECLARATION: &str = " gpushim_unused(struct cudaDeviceProp *prop, int device);";
 
 /// The edited headers by name. There are none for a toolkit that still has the fields.
 pub fn edited(include: &Utf8Path) -> Result<BTreeMap<&'static str, String>> {
@@ -84,7 +83,7 @@ pub fn edited(include: &Utf8Path) -> Result<BTreeMap<&'static str, String>> {
     let types = [&types[..body.start], &fields, &types[body.end..]].concat();
     let functions = fs_err::read_to_string(include.join("cuda_runtime_api.h"))?;
     let (before, after) = functions.split_once(DECLARATION).ok_or_else(unknown)?;
-    let functions = [before, RENAMED_DECLARATION, after, &additions()].concat();
+    let functions = [before, RETIRED_DECLARATION, after, &additions()].concat();
     Ok([(TYPES, types), ("cuda_runtime_api.h", functions)].into())
 }
 
@@ -127,6 +126,7 @@ fn additions() -> String {
 #ifdef __cplusplus
 extern "C" {{
 #endif
+cudaError_t gpushim_runtime_properties(struct cudaDeviceProp* out, int device) __asm__("cudaGetDeviceProperties");
 static __inline__ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp* out, int device)
     __asm__("gpushim_cudaGetDeviceProperties");
 static __inline__ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp* out, int device) {{
