@@ -14,12 +14,12 @@ pub const VARIABLE: &str = "GPUSHIM_EXPORTED";
 const NAME_PREFIXES: &[&str] = &[
     "CMAKE_",
     "CC",
-    "CMAKE_POLICY_",
     "CUDA",
     "CXX",
     "CUDNN_",
     "DEVICE_LIB_PATH",
     "GPUSHIM_",
+    "HCC_",
     "HIP",
     "LD_",
     "LIBRARY_PATH",

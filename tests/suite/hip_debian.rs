@@ -101,6 +101,14 @@ fn a_cxx_source_in_a_response_file_keeps_clangs_own_standard() {
 }
 
 #[test]
+fn a_hipcc_that_passes_the_shim_by_still_gets_the_configured_targets() {
+    let lab = Lab::bare().var("GPUSHIM_HIP_ARCH", "gfx1030;gfx906");
+    assert_eq!(device_passes(&lab, "gpushim run -- /usr/bin/hipcc -c kernel.hip"), "gfx1030 gfx906");
+    lab.write("targets.rsp", "--offload-arch=gfx908");
+    assert_eq!(device_passes(&lab, "gpushim run -- hipcc @targets.rsp -c kernel.hip"), "gfx908");
+}
+
+#[test]
 fn native_with_no_gpu_means_the_configured_list() {
     let lab = with_gpus(&[]).var("GPU_TARGETS", "gfx906");
     assert_eq!(device_passes(&lab, "hipcc --offload-arch=native -c kernel.hip"), "gfx906");

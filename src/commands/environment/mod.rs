@@ -14,9 +14,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use self::builder::Builder;
 use crate::base::error::Result;
-use crate::base::report;
+use crate::base::{report, text};
+use crate::model::arch::amd::Gfx;
+use crate::model::args::Invocation;
 use crate::model::compiler::HIP_CLANG;
-use crate::rewrite::facts::hip::misleading_variables;
+use crate::rewrite::facts::hip::{HIPCCS_OWN_VARIABLE, HipFacts, misleading_variables};
 use crate::rewrite::rules::CMAKE_POLICY;
 use crate::run::caches;
 use crate::settings::config::Log;
@@ -110,8 +112,22 @@ fn add_hip_variables(builder: &mut Builder, machine: &Machine, rocm: &Rocm, root
     for name in rocm::ROOT_VARIABLES {
         builder.set(name, rocm_root.as_str());
     }
+    // `find_package(HIP)` leads to the real hipcc by its full path, which would build gfx803 or the local GPU's target.
+    if let Some(targets) = configured_targets(machine, rocm) {
+        builder.set_unless_set(HIPCCS_OWN_VARIABLE, text::join(targets, ","));
+    }
     builder.set_unless_set("HIP_PLATFORM", "amd");
     if context.var("HIP_PLATFORM").is_none_or(|platform| platform == "amd") {
         builder.set_unless_set("HIPCXX", root.join("bin").join(HIP_CLANG));
     }
+}
+
+/// `None` if no list is set. A list that cannot be built is the compile's to report.
+fn configured_targets(machine: &Machine, rocm: &Rocm) -> Option<Vec<Gfx>> {
+    if machine.settings.hip_arch.is_none() && machine.settings.force_arch.is_none() {
+        return None;
+    }
+    let is_hipcc = true;
+    let facts = HipFacts::gather(machine, rocm.clone(), is_hipcc, &Invocation::default()).ok()?;
+    facts.chosen().ok().map(|(targets, _losses)| targets)
 }

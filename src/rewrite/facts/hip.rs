@@ -17,7 +17,7 @@ use crate::toolkit::discover::{gcc_installs, rocm};
 use crate::toolkit::probe::host::{Identity, identify};
 use crate::toolkit::{Machine, probe};
 
-const HIPCCS_OWN_VARIABLE: &str = "HCC_AMDGPU_TARGET";
+pub const HIPCCS_OWN_VARIABLE: &str = "HCC_AMDGPU_TARGET";
 /// The variables that hold a target list, strongest first. hipcc's `target.lst` file comes after the first.
 pub const VARIABLES: [&str; 4] = [HIPCCS_OWN_VARIABLE, "PYTORCH_ROCM_ARCH", "GPU_TARGETS", "AMDGPU_TARGETS"];
 

@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::model::args::{Invocation, hip};
 use crate::model::compiler::HIP_CLANG;
 use crate::model::plan::{Applied, Plan, Work};
-use crate::rewrite::facts::hip::HipFacts;
+use crate::rewrite::facts::hip::{HIPCCS_OWN_VARIABLE, HipFacts};
 use crate::rewrite::rules::{self, AT_FILE};
 use crate::toolkit::discover::rocm_install::Rocm;
 use crate::toolkit::{Machine, discover, root};
@@ -36,7 +36,12 @@ pub fn plan(machine: &Machine, is_hipcc: bool, arguments: &[OsString]) -> Result
     let mut changes = super::at_file_notes(parsed.at_files);
     changes.extend(rules::rewrite(rules::hip::RULES, &mut command, &facts, &machine.settings)?);
     let work = work(machine, program.clone(), &facts, &command);
-    Ok(Plan { work, ..Plan::new(&program, command, changes) })
+    let mut plan = Plan { work, ..Plan::new(&program, command, changes) };
+    // `gpushim run` exports a list for a hipcc that passes the shim by. This one has its targets already.
+    if machine.context.var_os(HIPCCS_OWN_VARIABLE).is_none() && machine.context.actual(HIPCCS_OWN_VARIABLE).is_some() {
+        plan.env.insert(HIPCCS_OWN_VARIABLE.into(), None);
+    }
+    Ok(plan)
 }
 
 fn hipcc_of(rocm: &Rocm) -> Result<Utf8PathBuf> {
