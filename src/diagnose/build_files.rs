@@ -4,6 +4,8 @@ use super::advice::{REBUILD_WITH_LEGACY, TEXTURE_REFERENCES, USE_CUDA_11};
 use super::{cuda_api, missing};
 use crate::toolkit::legacy::headers::REMOVED_FIELDS;
 
+const USE_CUDA_13: &str = "use CUDA 13: gpushim setup cuda 13 && export GPUSHIM_NVCC=13";
+
 const BUILD_FILES: [&str; 6] = ["makefile", "gnumakefile", "cmakelists.txt", "meson.build", "setup.py", "configure"];
 const BUILD_SUFFIXES: [&str; 8] = ["mk", "mak", "make", "config", "inc", "sh", "cmake", "pro"];
 /// nvcc's own sources are left out, since the shim sees their failures itself.
@@ -80,9 +82,30 @@ fn removed_api(line: &str, setting: &Setting) -> Option<Finding> {
         if major >= 13 && !setting.is_legacy && (is_field || cuda_api::is_gone(word)) {
             return Some(Finding { cause: format!("uses {word}, which CUDA 13 removed"), cure: REBUILD_WITH_LEGACY });
         }
-        if major >= 13 && !setting.is_legacy && cuda_api::has_new_parameters(word) {
+        let Some(old_count) = cuda_api::old_parameter_count(word) else { continue };
+        let has_new_form = argument_count(code, word).is_some_and(|count| count > old_count);
+        if major >= 13 && !setting.is_legacy && !has_new_form {
             let cause = format!("calls {word}, whose parameters CUDA 13 changed");
             return Some(Finding { cause, cure: REBUILD_WITH_LEGACY });
+        }
+        if major < 13 && has_new_form {
+            return Some(Finding { cause: format!("calls {word} as CUDA 13 declares it"), cure: USE_CUDA_13 });
+        }
+    }
+    None
+}
+
+/// `None` unless the whole call is in `code`.
+fn argument_count(code: &str, function: &str) -> Option<usize> {
+    let arguments = code.split_once(function)?.1.trim_start().strip_prefix('(')?;
+    let (mut depth, mut count) = (0, 1);
+    for character in arguments.chars() {
+        match character {
+            ')' if depth == 0 => return Some(count),
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth -= 1,
+            ',' if depth == 0 => count += 1,
+            _ => {}
         }
     }
     None

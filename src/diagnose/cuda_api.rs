@@ -360,7 +360,8 @@ pub fn is_gone(name: &str) -> bool {
         || REMOVED.iter().any(|old| old.name == name)
 }
 
-/// Whether C++ code that calls this function as CUDA 12 declared it fails on CUDA 13.
-pub fn has_new_parameters(name: &str) -> bool {
-    !CHANGED_IN_12.contains(&name) && CHANGED.iter().any(|function| function.name == name)
+/// How many parameters this function had in CUDA 12, if CUDA 13 changed them.
+pub fn old_parameter_count(name: &str) -> Option<usize> {
+    let function = CHANGED.iter().find(|function| function.name == name && !CHANGED_IN_12.contains(&name))?;
+    Some(function.parameters.split(',').count())
 }

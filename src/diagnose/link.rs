@@ -67,3 +67,14 @@ pub fn cxx_runtime(evidence: &Evidence) -> Vec<Remedy> {
     let notice = "added the C++ runtime to a link, since the code that nvcc generates needs it";
     vec![Remedy::mend(Action::LinkerFlag("-lstdc++".into()), notice)]
 }
+
+/// Some projects read the libraries for their own link off `nvcc --dryrun`, whose link line has since changed its
+/// order. They get those that nvcc would have linked.
+pub fn cuda_runtime(evidence: &Evidence) -> Vec<Remedy> {
+    if !evidence.situation.is_host_command || missing::symbol(evidence.error) != Some("__cudaRegisterFatBinary") {
+        return Vec::new();
+    }
+    let notice = "added CUDA's runtime to a link that has a kernel's object and lacks it";
+    let libraries = ["-lcudart_static", "-lrt", "-lpthread", "-ldl"];
+    libraries.map(|library| Remedy::mend(Action::LinkerFlag(library.into()), notice)).into()
+}

@@ -36,6 +36,8 @@ pub struct Situation {
     pub cuda: Option<Version>,
     /// The names of the Thrust headers that the toolkit has, such as `thrust/iterator/zip_iterator.h`.
     pub thrust_headers: Vec<Utf8PathBuf>,
+    /// The command is for GCC or clang, and not for nvcc or hipcc.
+    pub is_host_command: bool,
     /// The source is C, which has no overloads.
     pub is_c: bool,
     /// The year in the command's `-std`, if it has one.
@@ -109,6 +111,7 @@ pub const DIAGNOSES: &[Diagnosis] = &[
     row(names::HOST_HEADERS, Always, host_headers::unreadable),
     row(names::SPECIFIC_TARGET, Never, targets::needs_specific_form),
     row(names::OLD_SYSROOT, Always, link::old_sysroot),
+    row(names::CUDA_RUNTIME, Never, link::cuda_runtime),
     row(names::CXX_RUNTIME, UnderLegacy, link::cxx_runtime),
     row(HOST_LTO, Always, link::host_lto),
     row(names::ADVICE, Never, advice::explain),

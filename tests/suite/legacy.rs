@@ -37,6 +37,8 @@ fn removed_fields_are_true_across_files_languages_and_ways_of_naming_the_headers
         let output = lab.ok(&format!("gpushim run --legacy -- sh -c '{build}'; ./a.out"));
         assert_eq!(output.out, "1013 1020 0 1015 1017 1069 1036 1087", "{include}");
     }
+    let as_cuda = "nvcc -arch=sm_80 -x cu -c ask.c -o cuda.o; nm -u cuda.o";
+    assert_has(&lab.prints(&format!("gpushim run --legacy -- sh -c '{as_cuda}'")), &["U cudaGetDeviceProperties"]);
     let stale = "gcc -w -I$CUDA/include -DcudaThreadSynchronize=cudaDeviceSynchronize -c ask.c";
     let output = lab.ok(&format!("{stale}; gpushim run --legacy -- g++ ask.o use.o runtime.o"));
     assert_has(&output.err, &["ask.o was not compiled under `legacy`"]);
@@ -132,6 +134,9 @@ fn a_failed_run_names_the_line_that_explains_it() {
     lab.fails("gpushim run -- make -C p", &["p/src/a.c:2 uses clockRate", "--legacy"]);
     lab.write("p/src/a.c", "void start(CUcontext* context) { cuCtxCreate(context, 0, 0); }\n");
     lab.fails("gpushim run -- make -C p", &["p/src/a.c:1 calls cuCtxCreate", "--legacy"]);
+    let older = Lab::with("cu129");
+    older.write("a.c", "void start(CUcontext* context) { cuCtxCreate(context, NULL, flags(1, 2), 0); }\n");
+    older.fails("gpushim run -- sh -c false", &["a.c:1 calls cuCtxCreate as CUDA 13 declares it", "setup cuda 13"]);
     if !std::path::Path::new("/usr/local/cuda").exists() {
         lab.write("p/Makefile", "all: ; /usr/local/cuda/bin/nvcc src/a.c\n");
         lab.fails("gpushim run -- make -C p", &["calls cuCtxCreate", "p/Makefile:1 names /usr/local/cuda"]);
@@ -220,6 +225,7 @@ fn the_oldest_target_lists_and_a_link_by_gcc() {
     let output = lab.ok(&format!("gpushim run --legacy -- sh -c '{compile} && gcc b.o -lcudart'"));
     assert_has(&output.err, &["raised sm_30", "C++ runtime"]);
     assert_eq!(lab.code("a.out"), "75 / 75");
+    assert_has(&lab.ok("gpushim run --legacy -- g++ b.o; ./a.out").err, &["CUDA's runtime"]);
 }
 
 #[test]

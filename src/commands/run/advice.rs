@@ -120,7 +120,9 @@ fn is_a_toolkit(dir: &Utf8Path) -> bool {
 }
 
 fn examine_file(path: &Utf8Path, kind: FileKind, setting: &Setting) -> Option<Finding> {
-    if !path.is_file() {
+    // A project's further scripts and toolchain files are mostly for other machines, and this build did not read them.
+    let is_for_elsewhere = path.components().count() > 2 && matches!(path.extension(), Some("sh" | "cmake"));
+    if is_for_elsewhere || !path.is_file() {
         return None;
     }
     let bytes = files::read_start(path, FILE_SIZE_LIMIT).ok()?;

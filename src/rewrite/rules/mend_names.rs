@@ -4,6 +4,7 @@
 pub const RETRY: &str = "retry";
 pub const ADVICE: &str = "advice";
 pub const CCCL_NAMES: &str = "cccl-names";
+pub const CUDA_RUNTIME: &str = "cuda-runtime";
 pub const CXX_RUNTIME: &str = "cxx-runtime";
 pub const DEFAULT_VIRTUAL_ARCH: &str = "default-virtual-arch";
 pub const DEPRECATED_TYPES: &str = "deprecated-types";
@@ -22,6 +23,7 @@ pub const ALL: &[&str] = &[
     RETRY,
     ADVICE,
     CCCL_NAMES,
+    CUDA_RUNTIME,
     CXX_RUNTIME,
     DEFAULT_VIRTUAL_ARCH,
     DEPRECATED_TYPES,

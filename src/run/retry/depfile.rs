@@ -1,7 +1,7 @@
 //! Keeps make going after the cache is deleted.
 //!
-//! A dependency file names every header, gpushim's generated ones too, and make stops with "No rule to make target" when
-//! one is gone. An empty rule for each makes it compile the source again instead, which generates them anew.
+//! A dependency file names every header, gpushim's generated ones too, and make stops with "No rule to make target"
+//! when one is gone. An empty rule for each makes it compile the source again instead, which generates them anew.
 
 use std::io::{Read, Write};
 use std::path::PathBuf;

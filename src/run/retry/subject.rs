@@ -54,7 +54,11 @@ impl<'a> Subject<'a> {
             toolkit_headers: Vec::new(),
             working_dir: Utf8Path::new(".").canonicalize_utf8().context("find the working directory")?,
             is_probe: plan.work.is_probe,
-            situation: Situation { is_legacy: machine.settings.legacy, ..Situation::default() },
+            situation: Situation {
+                is_host_command: driver == Driver::Host,
+                is_legacy: machine.settings.legacy,
+                ..Situation::default()
+            },
             targets: TargetFacts::default(),
         };
         if driver == Driver::Hip {
