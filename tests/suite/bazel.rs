@@ -31,6 +31,11 @@ fn the_example_passes_on_8_with_wheels_and_no_rocm() {
     let bazel = Workspace::new(Lab::with("wheel13").isolated().var("CUDAARCHS", "90"), 8, EXAMPLE);
     assert_has(&bazel.prints("bazel test --cuda_archs='52;8.0' //:cuda"), &["5 tests pass"]);
     assert_eq!(bazel.lab.code("one/bazel-bin/cuda_saxpy"), "75 80 / 75");
+
+    bazel.lab.write("one/old/a.cu", "int finish() { return cudaThreadSynchronize(); }\n");
+    let library = "load('@gpushim//bazel:defs.bzl', 'cuda_library')\ncuda_library(name = 'old', srcs = ['a.cu'])\n";
+    bazel.lab.write("one/old/BUILD", library);
+    assert_has(&bazel.ok("bazel build --cuda_archs='52;8.0' //old").err, &["using cudaDeviceSynchronize"]);
     bazel.fails("bazel build //:hip_saxpy", &["no ROCm found", "--hipcc=/path/to/hipcc"]);
 }
 
