@@ -181,7 +181,8 @@ fn shims_survive_realpath_and_follow_an_upgrade() {
     let orphan = lab.ok("mv v1 v2; root/bin/nvcc -V");
     assert_has(&orphan.err, &["v1/gpushim, which is gone"]);
     assert_eq!(lab.prints("v2/gpushim run -- printenv CUDA_HOME"), stored);
-    lab.ok(&format!("v2/gpushim install root; cmp v2/gpushim root/bin/nvcc; cmp v2/gpushim {stored}/bin/nvcc"));
+    let starts_as_v2 = "cmp -n $(stat -Lc %s v2/gpushim) v2/gpushim";
+    lab.ok(&format!("v2/gpushim install root; {starts_as_v2} root/bin/nvcc; {starts_as_v2} {stored}/bin/nvcc"));
 }
 
 #[test]
@@ -208,5 +209,15 @@ fn runs_root_has_a_path_that_makefiles_need_not_quote() {
         ("HOME=~/link", "/var/tmp/gpushim-roots-"),
     ] {
         assert_has(&lab.prints(&format!("{variables} gpushim run -- make")), &["release 13.2", place]);
+    }
+}
+
+#[test]
+fn an_outer_ccache_tells_the_shims_of_two_toolkits_apart() {
+    let lab = Lab::bare().tools("ccache");
+    lab.write("a.cpp", "#include <cstdio>\nint main() { printf(\"%d\", __CUDACC_VER_MAJOR__); }\n");
+    for (name, major) in [("cu129", "12"), ("cu132", "13")] {
+        lab.ok(&format!("GPUSHIM_NVCC={} gpushim install root", toolkit(name)));
+        assert_eq!(lab.prints("ccache root/bin/nvcc -ccbin /usr/bin/g++ -c a.cpp; g++ a.o; ./a.out"), major);
     }
 }

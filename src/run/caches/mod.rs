@@ -21,12 +21,8 @@ pub const SCCACHE_BUSTER: &str = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
 /// The variables that `gpushim run` and `env` export, so that a ccache or sccache outside the shim sees what it does.
 /// The user's own values are taken into account, so each one replaces what the variable held.
 pub fn outer_variables(machine: &Machine) -> Vec<(String, String)> {
-    let mut variables = Vec::new();
-    // A ccache that is named by its path would otherwise answer the clean rebuild that these two settings call for.
-    let is_whole_build = machine.settings.legacy || machine.settings.min_std.is_some();
-    if is_whole_build || machine.context.which("ccache").is_some() {
-        variables.push((ccache::COMPILER_CHECK.to_owned(), format!("{FINGERPRINT} %compiler%")));
-    }
+    // A build may name ccache by its path, so this is set even if there is none on PATH.
+    let mut variables = vec![(ccache::COMPILER_CHECK.to_owned(), format!("{FINGERPRINT} %compiler%"))];
     if let Some(key) = fingerprint::for_outer_sccache(machine) {
         let users_value = machine.context.var(SCCACHE_BUSTER).unwrap_or_default();
         variables.push((SCCACHE_BUSTER.to_owned(), format!("{users_value}gpushim-{key}")));

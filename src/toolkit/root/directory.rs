@@ -203,14 +203,11 @@ impl RootDir {
         if is_present(&partial) {
             fs_err::remove_file(&partial)?;
         }
-        if let Entry::Copy(source) = entry {
+        match (entry, twin) {
             // The shims are the same file, and hard links save room for all but one.
-            let is_linked = twin.is_some_and(|twin| std::fs::hard_link(self.path.join(twin), &partial).is_ok());
-            if !is_linked {
-                shim::copy_with_time(source, &partial)?;
-            }
-        } else {
-            entry.write(&partial)?;
+            (Entry::Shim { .. }, Some(twin)) if std::fs::hard_link(self.path.join(twin), &partial).is_ok() => {}
+            (Entry::Copy(source), _) => shim::copy_with_time(source, &partial, 0)?,
+            _ => entry.write(&partial)?,
         }
         fs_err::create_dir_all(files::parent(&destination))?;
         std::fs::rename(&partial, &destination).context(format_args!("write {destination}"))
@@ -253,6 +250,7 @@ fn holds(path: &Utf8Path, entry: &Entry) -> bool {
     match entry {
         Entry::Link(target) => path.read_link_utf8().is_ok_and(|found| found == *target),
         Entry::Text(text) => is_file() && std::fs::read(path).is_ok_and(|found| found == text.as_bytes()),
-        Entry::Copy(source) => is_file() && shim::is_copy_of(path, source),
+        Entry::Copy(source) => is_file() && shim::padding_of_copy(path, source) == Some(0),
+        Entry::Shim { source, padding } => is_file() && shim::padding_of_copy(path, source) == Some(*padding),
     }
 }

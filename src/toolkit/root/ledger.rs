@@ -36,6 +36,11 @@ impl Content {
             Entry::Link(target) => Self::Link(target.clone()),
             Entry::Text(text) => Self::Blake3(digest::of_bytes(text.as_bytes())),
             Entry::Copy(source) => Self::Blake3(digest::of_file(source)?),
+            Entry::Shim { source, padding } => {
+                let mut bytes = fs_err::read(source)?;
+                bytes.resize(bytes.len() + usize::from(*padding), 0);
+                Self::Blake3(digest::of_bytes(&bytes))
+            }
         })
     }
 

@@ -4,31 +4,55 @@
 //! cuda-pathfinder, and would run a link under the name `gpushim`, far from its root.
 
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::Contents;
 use crate::base::error::{ErrorContext, Result};
-use crate::base::files;
+use crate::base::{digest, files};
 use crate::model::compiler::Compiler;
 use crate::settings::context::{self, ORIGINAL_LINK};
 use crate::sys::process;
 use crate::toolkit::discover::programs::is_gpushim;
+use crate::toolkit::probe::cache::stamp;
 
-/// Copies a file with its modification time, by which `is_copy_of` knows it without reading it.
-pub fn copy_with_time(source: &Utf8Path, copy: &Utf8Path) -> Result<()> {
+/// How many zero bytes to put after the executable in a root's shims.
+///
+/// A ccache outside the shim knows a compiler by its name, size and modification time, or by its contents. Without
+/// this, the shims of all roots would be one compiler to it, and it would return another toolkit's objects.
+pub fn padding(contents: &Contents) -> u16 {
+    let nvcc = contents.toolkit.as_ref().map(|toolkit| toolkit.compiler.as_path());
+    let clang = contents.rocm.as_ref().map(|rocm| rocm.clang.as_path());
+    let compilers = [nvcc, clang].map(|compiler| compiler.map(|path| (path, stamp(path))));
+    let digest = digest::of(&(compilers, &contents.whole_build));
+    u16::from_str_radix(&digest[..4], 16).expect("a digest is hexadecimal")
+}
+
+/// Copies a file with its modification time, by which `padding_of_copy` knows it without reading it.
+pub fn copy_with_time(source: &Utf8Path, copy: &Utf8Path, padding: u16) -> Result<()> {
     let modified = fs_err::metadata(source)?.modified()?;
-    fs_err::copy(source, copy)?;
+    let size = fs_err::copy(source, copy)?;
+    if padding > 0 {
+        // Nix's executables, for one, are read-only.
+        fs_err::set_permissions(copy, Permissions::from_mode(0o755))?;
+        fs_err::File::options().write(true).open(copy)?.set_len(size + u64::from(padding))?;
+    }
     std::fs::File::open(copy).and_then(|file| file.set_modified(modified)).context(format_args!("write {copy}"))
 }
 
-pub fn is_copy_of(copy: &Utf8Path, source: &Utf8Path) -> bool {
-    let (Ok(copy), Ok(source)) = (copy.metadata(), source.metadata()) else { return false };
+/// The padding of `copy`, if it is a copy of `source` as that is now.
+pub fn padding_of_copy(copy: &Utf8Path, source: &Utf8Path) -> Option<u16> {
+    let (copy, source) = (copy.metadata().ok()?, source.metadata().ok()?);
     // Some file systems keep only whole seconds.
     let has_same_fraction = copy.mtime_nsec() == source.mtime_nsec() || copy.mtime_nsec() == 0;
-    copy.size() == source.size() && copy.mtime() == source.mtime() && has_same_fraction
+    if copy.mtime() != source.mtime() || !has_same_fraction {
+        return None;
+    }
+    copy.size().checked_sub(source.size())?.try_into().ok()
 }
 
 /// If this process is a root's shim and gpushim has been upgraded or rebuilt, becomes the new gpushim.
@@ -38,7 +62,7 @@ pub fn hand_over_if_outdated(compiler: Compiler, arguments: &[OsString]) -> Resu
         return Ok(None);
     };
     let Some(link) = context::original_link_beside(&running) else { return Ok(None) };
-    if is_copy_of(&running, &link) {
+    if padding_of_copy(&running, &link).is_some() {
         return Ok(None);
     }
     if !is_gpushim(&link) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Contents, FINGERPRINT, profile, rocm_layout, whole_build};
+use super::{Contents, FINGERPRINT, profile, rocm_layout, shim, whole_build};
 use crate::base::error::{ErrorContext, Result};
 use crate::base::files;
 use crate::model::compiler::Compiler;
@@ -56,16 +56,22 @@ pub enum Entry {
     Link(Utf8PathBuf),
     Text(String),
     Copy(Utf8PathBuf),
+    /// A copy of gpushim, with zero bytes after it. See `shim::padding`.
+    Shim {
+        source: Utf8PathBuf,
+        padding: u16,
+    },
 }
 
 impl Entry {
     pub fn write(&self, path: &Utf8Path) -> Result<()> {
-        let written = std::fs::create_dir_all(files::parent(path)).and_then(|()| match self {
-            Self::Link(target) => std::os::unix::fs::symlink(target, path),
-            Self::Text(text) => std::fs::write(path, text),
-            Self::Copy(source) => std::fs::copy(source, path).map(|_size| ()),
-        });
-        written.context(format_args!("write {path}"))
+        fs_err::create_dir_all(files::parent(path))?;
+        match self {
+            Self::Link(target) => std::os::unix::fs::symlink(target, path).context(format_args!("write {path}")),
+            Self::Text(text) => std::fs::write(path, text).context(format_args!("write {path}")),
+            Self::Copy(source) => std::fs::copy(source, path).map(|_size| ()).context(format_args!("write {path}")),
+            Self::Shim { source, padding } => shim::copy_with_time(source, path, *padding),
+        }
     }
 }
 
@@ -113,8 +119,9 @@ impl Tree {
     /// a link to it, which the shims follow for upgrades and for settings.
     pub fn for_root(machine: &Machine, contents: &Contents, original: &Utf8Path) -> Result<Self> {
         let mut tree = Self::of(machine, contents);
-        for shim in shim_paths(contents) {
-            tree.entries.insert(shim, Entry::Copy(machine.context.executable.clone()));
+        let copy = Entry::Shim { source: machine.context.executable.clone(), padding: shim::padding(contents) };
+        for path in shim_paths(contents) {
+            tree.entries.insert(path, copy.clone());
         }
         tree.link(format!("bin/{ORIGINAL_LINK}"), original);
         if let Some(toolkit) = &contents.toolkit {
