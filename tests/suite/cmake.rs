@@ -129,6 +129,31 @@ fn the_final_link_works_when_the_host_compiler_is_not_cxx() {
 }
 
 #[test]
+fn cudacxx_with_arguments_a_wrappers_library_and_a_launcher_mean_what_they_do_bare() {
+    let lab = new_cmake("cu129").tools("ccache").var("OTHER", toolkit("cu132"));
+    lab.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.24)\nproject(p CXX CUDA)\nadd_executable(p a.cpp b.cu)",
+    );
+    lab.write("a.cpp", "int main() {}\n");
+    lab.write("b.cu", "static_assert(MINE == 1 && __CUDACC_VER_MAJOR__ == 13);\n");
+    lab.script("mpicxx", "exec /usr/bin/g++ \"$@\" -L$HOME/mpi -lmympi");
+    lab.ok("mkdir mpi; echo 'int mpi;' | gcc -shared -xc - -o mpi/libmympi.so");
+    let options = "-DCMAKE_CUDA_HOST_COMPILER=$HOME/bin/mpicxx -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache";
+    lab.ok(&format!("CUDACXX=\"$OTHER/bin/nvcc -DMINE=1\" cmake -B out -GNinja {TOOLCHAIN} {options}"));
+    let commands = lab.prints("cmake --build out --verbose");
+    assert!(commands.contains("ccache ") && !commands.contains("GPUSHIM_LAUNCHER"), "{commands}");
+}
+
+#[test]
+fn the_environments_toolkit_root_picks_the_toolkit() {
+    let lab = new_cmake("cu129").var("CUDAToolkit_ROOT", toolkit("cu132"));
+    let project = "cmake_minimum_required(VERSION 3.24)\nproject(p CXX)\nfind_package(CUDAToolkit REQUIRED)";
+    lab.write("CMakeLists.txt", project);
+    assert_has(&lab.prints(&format!("env -u GPUSHIM_NVCC cmake -B out {TOOLCHAIN}")), &["version \"13.2"]);
+}
+
+#[test]
 fn legacy_find_cuda_goes_through_the_shim() {
     let project =
         "project(app CXX)\nfind_package(CUDA REQUIRED)\ncuda_add_library(kernels kernel.cu OPTIONS -arch=sm_52)
