@@ -156,3 +156,13 @@ fn the_users_search_paths_keep_their_meaning() {
         echo 'int main() {}' | gpushim run -- gcc -xc -static-pie -; ./a.out
         LDFLAGS=-static-pie gpushim run -- sh -c 'test -z "$LD_RUN_PATH"' "#);
 }
+
+#[test]
+fn relative_paths_in_variables_hold_after_a_change_of_directory() {
+    let lab = Lab::with("cu132");
+    lab.write("mine.toml", "arch = 86");
+    let variables = "GPUSHIM_CONFIG=mine.toml GPUSHIM_NVCC=toolkit/bin/nvcc";
+    let script =
+        format!("ln -s $CUDA toolkit; {variables} gpushim run -- sh -c 'cd tmp; gpushim explain nvcc -c a.cu'");
+    assert_has(&lab.prints(&script), &["sm_86"]);
+}

@@ -21,7 +21,7 @@ use crate::model::compiler::HIP_CLANG;
 use crate::rewrite::facts::hip::{HIPCCS_OWN_VARIABLE, HipFacts, misleading_variables};
 use crate::rewrite::rules::CMAKE_POLICY;
 use crate::run::caches;
-use crate::settings::config::Log;
+use crate::settings::config::{self, Log};
 use crate::toolkit::Machine;
 use crate::toolkit::discover::rocm;
 use crate::toolkit::discover::rocm_install::Rocm;
@@ -61,6 +61,9 @@ pub fn build(machine: &Machine, options: Options) -> Result<Environment> {
     let root = root::cached(machine, &contents)?;
     let mut builder = Builder::new(&machine.context, &root);
 
+    for (key, path) in config::variables_made_absolute(&machine.context) {
+        builder.set_setting(key, path);
+    }
     let mut programs = vec![root.join("bin")];
     if contents.whole_build.is_some() {
         programs.push(root.join(host_compilers::DIR));

@@ -1,6 +1,6 @@
 //! Reads and writes `gpushim.toml`.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{KEYS, Origin, Setting, Values, variable};
 use crate::base::error::{Error, ErrorContext, Result};
@@ -77,6 +77,23 @@ pub fn variables_as_toml(context: &Context) -> Option<String> {
         table.insert(key.to_string(), value.into());
     }
     if table.is_empty() { None } else { Some(table.to_string()) }
+}
+
+/// The settings whose variables hold relative paths, with those made absolute, for a build that changes directory.
+pub fn variables_made_absolute(context: &Context) -> Vec<(&'static str, Utf8PathBuf)> {
+    let mut settings = Vec::new();
+    for key in ["cache_dir", "config", "hipcc", "host", "launcher", "nvcc"] {
+        let Some(value) = context.var(&variable(key)) else { continue };
+        let is_relative = match key {
+            "config" => !value.starts_with(['~', '/']),
+            "hipcc" | "nvcc" => !value.starts_with(['~', '/']) && value.contains('/'),
+            _ => is_relative_path(context, key, value),
+        };
+        if is_relative && let Some(absolute) = files::absolute(Utf8Path::new(value)) {
+            settings.push((key, absolute));
+        }
+    }
+    settings
 }
 
 fn is_relative_path(context: &Context, key: &str, value: &str) -> bool {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use self::file::variables_as_toml;
+pub use self::file::{variables_as_toml, variables_made_absolute};
 pub use self::setting::{Origin, Setting, standard_year};
 use crate::base::error::{Error, Result};
 use crate::base::text;
