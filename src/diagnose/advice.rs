@@ -2,10 +2,10 @@
 
 use super::mend::Remedy;
 use super::{Evidence, Situation, cuda_api, missing};
+use crate::toolkit::legacy::USE_CUDA_12;
 use crate::toolkit::legacy::headers::REMOVED_FIELDS;
 
 pub const REBUILD_WITH_LEGACY: &str = "rebuild from clean with `gpushim run --legacy -- COMMAND`";
-const USE_CUDA_12: &str = "use CUDA 12: gpushim setup cuda 12.9 && export GPUSHIM_NVCC=12.9";
 pub const USE_CUDA_11: &str = "build with CUDA 11.8 or older: install it from NVIDIA or from your distribution, \
     and name it in GPUSHIM_NVCC";
 

@@ -36,6 +36,11 @@ pub fn raised_flag(word: &[u8], least: u32) -> Option<String> {
     Some(format!("-std={}", raised(name, least)?))
 }
 
+/// One `-std` holds for every source of a command, and a C++ standard is an error or a warning for a C file.
+pub fn mixed_languages_notice(year: u32) -> String {
+    format!("a command that compiles C too cannot be given C++{year}; compile its C++ files apart")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

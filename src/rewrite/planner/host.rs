@@ -64,7 +64,7 @@ fn raise_standard(machine: &Machine, plan: &mut Plan, year: u32) -> Result<()> {
         return Ok(());
     }
     if has_language("c") || (!is_cxx_driver && has_suffix(&[".c"]) && !has_language("c++")) {
-        let notice = format!("a command that compiles C too cannot be given C++{year}; compile its C++ files apart");
+        let notice = standard::mixed_languages_notice(year);
         plan.changes.push(Applied { is_notice: true, ..Applied::note(MIN_STD, notice) });
     } else {
         plan.arguments.push(format!("-std=gnu++{year}").into());

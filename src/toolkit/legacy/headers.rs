@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::Utf8Path;
 
+use super::USE_CUDA_12;
 use crate::base::error::{Error, Result};
 
 /// The fields that CUDA 13 took from `cudaDeviceProp`, each with the attribute that has its value.
@@ -73,7 +74,7 @@ pub fn edited(include: &Utf8Path) -> Result<BTreeMap<&'static str, String>> {
     let types = fs_err::read_to_string(include.join(TYPES))?;
     let unknown = || {
         Error::unsupported(format!("{include}/driver_types.h has no room in cudaDeviceProp for CUDA 12's fields"))
-            .fix("use CUDA 12: gpushim setup cuda 12.9 && export GPUSHIM_NVCC=12.9")
+            .fix(USE_CUDA_12)
     };
     let body = struct_body(&types).ok_or_else(unknown)?;
     if types[body.clone()].contains(" clockRate;") {

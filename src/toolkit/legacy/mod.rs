@@ -14,6 +14,9 @@ use crate::base::error::Result;
 use crate::toolkit::Machine;
 use crate::toolkit::discover::toolkit::Toolkit;
 
+/// The way out for old code that neither a mend nor `legacy` can serve.
+pub const USE_CUDA_12: &str = "use CUDA 12: gpushim setup cuda 12.9 && export GPUSHIM_NVCC=12.9";
+
 /// The name of the rule that restores the fields of `cudaDeviceProp`.
 pub const DEVICE_PROPERTIES: &str = "device-properties";
 

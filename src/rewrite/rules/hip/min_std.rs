@@ -31,8 +31,7 @@ fn name_a_standard(command: &Invocation, facts: &HipFacts, year: u32) -> Changes
         return Ok(Vec::new());
     }
     if !c_files.is_empty() {
-        let notice = format!("a command that compiles C too cannot be given C++{year}; compile its C++ files apart");
-        return Ok(vec![Change::aloud(notice)]);
+        return Ok(vec![Change::aloud(standard::mixed_languages_notice(year))]);
     }
     Change::silent(REASON).append([Arg::assignment("-std", format!("c++{year}"))]).if_any()
 }
