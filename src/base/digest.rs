@@ -11,6 +11,11 @@ use serde::Serialize;
 /// 96 bits, in hexadecimal. Digests end up in paths on command lines, so they are kept short.
 pub const HEX_DIGITS: usize = 24;
 
+/// Whether a name has the form of one.
+pub fn is_one(name: &str) -> bool {
+    name.len() == HEX_DIGITS && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 fn shortened(hash: blake3::Hash) -> String {
     hash.to_hex()[..HEX_DIGITS].to_owned()
 }

@@ -22,6 +22,11 @@ pub enum Property {
     NamesObject,
     /// clang's driver does work for it that `-###` does not list.
     NeedsDriver,
+    /// Under it GCC's assembly has no line numbers, nothing else is written, and assembling apart gives the same object.
+    /// The table has `-fNAME` for `-fno-NAME` too.
+    Splits,
+    /// An exception to a wider row that `Splits`.
+    NeedsWhole,
 }
 
 impl Property {
@@ -33,6 +38,8 @@ impl Property {
             Self::WritesSideFile => "side-file",
             Self::NamesObject => "names-object",
             Self::NeedsDriver => "driver",
+            Self::Splits => "splits",
+            Self::NeedsWhole => "whole",
         }
     }
 

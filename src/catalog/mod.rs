@@ -5,6 +5,7 @@ pub mod cuda_files;
 pub mod file_kinds;
 pub mod gcc_options;
 pub mod nvcc_options;
+pub mod ptxas_options;
 pub mod releases;
 pub mod removed_names;
 pub mod repairs;

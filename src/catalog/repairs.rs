@@ -34,6 +34,7 @@ names! {
     // Applied to the finished plan.
     LAUNCHER = "launcher",
     MISSING_TMPDIR = "missing-tmpdir",
+    REUSE = "reuse",
     STEPS = "steps",
     THREADS = "threads",
     TOOLKIT_ROOT = "toolkit-root",

@@ -77,6 +77,34 @@ pub struct Plan {
     /// What the command does, for threads and compiler caches.
     pub work: Work,
     pub way: Way,
+    /// Only `explain` works this out.
+    pub forecast: Option<Forecast>,
+}
+
+/// Which results of an earlier compile the steps would use if they fit, or why not.
+#[derive(Debug, Clone)]
+pub struct Forecast {
+    pub host_assembly: Result<(), Obstacle>,
+    pub ptxas_output: Result<(), Obstacle>,
+}
+
+impl Forecast {
+    pub fn nothing(obstacle: &str) -> Self {
+        Self { host_assembly: Err(obstacle.into()), ptxas_output: Err(obstacle.into()) }
+    }
+
+    fn explanation(&self) -> String {
+        let line = |what: &str, edit: &str, result: &Result<(), Obstacle>| match result {
+            Ok(()) => format!("reuse: {what} is kept, and reused after an edit to {edit} code\n"),
+            Err(obstacle) => format!("reuse: {what} is not kept, since {obstacle}\n"),
+        };
+        line("the host's assembly", "device", &self.host_assembly) + &line("ptxas's output", "host", &self.ptxas_output)
+    }
+
+    fn json(&self) -> Value {
+        let part = |result: &Result<(), Obstacle>| json!({ "kept": result.is_ok(), "reason": result.as_ref().err() });
+        json!({ "host_assembly": part(&self.host_assembly), "ptxas_output": part(&self.ptxas_output) })
+    }
 }
 
 /// How a plan is carried out.
@@ -84,7 +112,7 @@ pub struct Plan {
 pub enum Way {
     /// Its program runs, for this reason.
     Whole(Obstacle),
-    /// gpushim runs the program's own steps, side by side.
+    /// gpushim runs the program's own steps, side by side if it has several cores.
     Steps(Request),
 }
 
@@ -92,6 +120,9 @@ impl Way {
     fn reason(&self) -> String {
         match self {
             Self::Whole(obstacle) => format!("the command runs as it is, since {obstacle}"),
+            Self::Steps(request) if request.cores == 1 => {
+                "no second core is free, so the compiler's own steps run in turn".into()
+            }
             Self::Steps(request) => {
                 format!("{} cores are free, so the compiler's own steps run side by side", request.cores)
             }
@@ -182,6 +213,7 @@ impl Plan {
             changes,
             work: Work::default(),
             way: Way::Whole(NO_GPU_SOURCE.into()),
+            forecast: None,
         }
     }
 
@@ -235,6 +267,7 @@ impl Plan {
         if self.work.steps.is_some() {
             text += &format!("\nsteps: {}\n", self.way.reason());
         }
+        text.extend(self.forecast.as_ref().map(Forecast::explanation));
         text
     }
 
@@ -245,13 +278,15 @@ impl Plan {
             environment.insert(name, value.as_deref().map(OsStr::to_string_lossy));
         }
         let changes: Vec<Value> = self.changes.iter().map(Applied::json).collect();
+        let side_by_side = matches!(&self.way, Way::Steps(request) if request.cores > 1);
         json!({
             "program": self.program,
             "argv0": self.argv0.as_ref().unwrap_or(&self.program),
             "arguments": as_text(&self.arguments),
             "environment": environment,
             "changes": changes,
-            "steps": { "side_by_side": matches!(self.way, Way::Steps(_)), "reason": self.way.reason() },
+            "steps": { "side_by_side": side_by_side, "reason": self.way.reason() },
+            "reuse": self.forecast.as_ref().map(Forecast::json),
         })
     }
 }

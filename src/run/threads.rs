@@ -77,7 +77,9 @@ pub fn claim(machine: &Machine, plan: &mut Plan) -> Claim {
         count = claim.take(machine, useful);
     }
     plan.way = match request {
-        Ok(request) if count > 1 => Way::Steps(Request { cores: count, ..request }),
+        Ok(request) if count > 1 || steps::may_reuse(machine, plan) => {
+            Way::Steps(Request { cores: count.max(1), ..request })
+        }
         Ok(_) => Way::Whole("no second core is free, with memory for it".into()),
         Err(obstacle) => Way::Whole(obstacle),
     };

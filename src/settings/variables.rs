@@ -97,6 +97,12 @@ const HIPCC: &[&str] = &[
     "HIP_RUNTIME",
 ];
 
+/// The dynamic loader reads these, and GCC does some of its arithmetic in shared libraries.
+const LOADER: &[&str] = &["LD_LIBRARY_PATH", "LD_PRELOAD"];
+
+/// With one of these, GCC appends to a depfile that no option names.
+pub const WRITING_DEPENDENCIES: &[&str] = &["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"];
+
 /// Shells, terminals and make change these from one command to the next, and they steer no compiler. Probes get a
 /// `TMPDIR` of their own.
 const BOOKKEEPING: &[&str] = &[
@@ -121,6 +127,11 @@ const BOOKKEEPING_PREFIXES: &[&str] = &["GPUSHIM_", "MAKE_", "SSH_", "TERM", "TM
 /// Every variable that can change what a given compiler makes of given arguments.
 pub fn shaping_a_compile() -> impl Iterator<Item = &'static str> {
     [NVCC_ARGUMENTS, NVCC_STEPS, HOST_COMPILER, WRAPPED_COMPILER, WRAPPER_FLAGS, HIPCC].into_iter().flatten().copied()
+}
+
+/// Every variable that can change what ptxas or GCC makes of a given command.
+pub fn shaping_a_step() -> impl Iterator<Item = &'static str> {
+    [NVCC_STEPS, HOST_COMPILER, LOADER].into_iter().flatten().copied()
 }
 
 /// The variables that are set and that a probe's compiler will see, for the key under which its answer is cached.

@@ -3,10 +3,13 @@
 //! nvcc and clang are drivers: they run a preprocessor, front ends and an assembler one after the other. The graph holds
 //! the same commands in the same order, and says which of them each one has to wait for.
 
+pub mod assembly;
 pub mod clang;
 pub mod depfile;
+pub mod host_text;
 pub mod nvcc;
 pub mod request;
+pub mod reusable;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -14,6 +17,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use self::depfile::Depfile;
+use self::reusable::{HostCompile, Ptxas};
 use crate::model::args::os;
 
 /// Why a command is left to the compiler itself. `gpushim explain` shows it.
@@ -21,6 +25,9 @@ pub type Obstacle = String;
 
 /// Ends the name under which a `LateInput` is written.
 pub const STAGED: &str = ".gpushim-staged";
+
+/// nvcc's temporary files start with such a name, which holds its process id and a counter.
+const TEMPORARY_NAME: &str = "tmpxft_0000508f_00000000";
 
 /// A program and its arguments.
 pub type Words = Vec<OsString>;
@@ -31,12 +38,22 @@ pub struct Graph {
     pub warnings: Vec<u8>,
     /// The variables that the driver sets for its steps.
     pub env: Vec<(OsString, OsString)>,
-    /// In the driver's order, which is also the order of their messages.
+    /// In the driver's order, which is also the order of their messages. Any that gpushim adds come after them.
     pub steps: Vec<Step>,
     /// How the path of every temporary file starts, unless the files are named after the output.
     pub temporary_prefix: Option<PathBuf>,
     /// The temporary files that are known by name.
     pub temporary_files: Vec<PathBuf>,
+    /// Each of the steps whose results could be kept, or why its cannot be.
+    pub ptxas: Vec<Result<Ptxas, Obstacle>>,
+    pub host_compiles: Vec<Result<HostCompile, Obstacle>>,
+}
+
+impl Graph {
+    /// How the name of every temporary file starts. Empty if the files are named after the output.
+    pub fn temporary_name(&self) -> &[u8] {
+        self.temporary_prefix.as_deref().and_then(Path::file_name).unwrap_or_default().as_encoded_bytes()
+    }
 }
 
 #[derive(Debug)]
@@ -49,6 +66,8 @@ pub struct Step {
     pub late_input: Option<LateInput>,
     /// Whether it leaves a file in TMPDIR when it is stopped, as cicc does.
     pub litters: bool,
+    /// For a step that gpushim has added, the driver's step whose work it shares.
+    pub is_part_of: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -65,10 +84,13 @@ pub struct Priority {
     pub stage: Stage,
 }
 
-/// The host half is one long chain, so it goes first. The device's short steps go last, to fill the gaps at the end.
+/// The host half is one long chain, so it goes first, with the device half that writes its stub. The device's short
+/// steps go last, to fill the gaps at the end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Host,
+    /// Short steps that the host half will need.
+    Aside,
     DevicePreprocess,
     DeviceCompile,
     DeviceAssemble,
@@ -93,7 +115,7 @@ pub struct Guess {
 }
 
 /// A file that a step reads only when most of its work is done, so that it can start before the file exists.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct LateInput {
     /// Where the step reads it. An earlier step has been told to write it there with `STAGED` added.
     pub path: PathBuf,
@@ -111,7 +133,7 @@ impl LateInput {
 
 impl Step {
     fn new(action: Action, needs: Vec<usize>, priority: Priority) -> Self {
-        Self { action, needs, priority, guess: None, late_input: None, litters: false }
+        Self { action, needs, priority, guess: None, late_input: None, litters: false, is_part_of: None }
     }
 }
 

@@ -14,10 +14,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::depfile::{Depfile, DepfileOptions};
+use super::reusable::{FATBIN, HostCommands, HostCompile, Ptxas};
 use super::{Action, Graph, Guess, LateInput, Listed, Obstacle, Priority, Stage, Step, Words};
-use super::{STAGED, beside, bytes_of, path, unknown_line, with_single_slashes};
+use super::{STAGED, TEMPORARY_NAME, beside, bytes_of, path, unknown_line, with_single_slashes};
 use crate::catalog::gcc_options::{self, Property};
 use crate::model::args::os;
 
@@ -25,8 +27,6 @@ const MODULE_ID: &str = "--module_id_file_name";
 const WRITES_MODULE_ID: &str = "--gen_module_id_file";
 const SOURCE: &str = "--orig_src_path_name";
 const STUB: &str = "--stub_file_name";
-/// nvcc's temporary files start with such a name, which holds its process id and a counter.
-const SAMPLE_PREFIX: &str = "tmpxft_0000508f_00000000";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Tool {
@@ -66,8 +66,15 @@ pub fn parse(listing: &[u8], depfile: Option<&DepfileOptions>) -> Result<Graph, 
         graph.steps.push(step);
     }
     for index in 0..lines.len() {
-        if lines[index].tool == Tool::HostHalf {
-            start_host_half_early(&mut lines, index, &mut graph)?;
+        if lines[index].tool == Tool::Ptxas {
+            graph.ptxas.push(Ptxas::parse(index, &lines[index].text));
+        } else if lines[index].tool == Tool::HostHalf {
+            let (cudafe, cicc) = front_ends(&lines, index)?;
+            for step in producers(&lines, cicc).into_iter().chain([cicc]) {
+                graph.steps[step].priority.stage = Stage::Host;
+            }
+            graph.host_compiles.push(host_compile(&lines, index, cudafe, cicc));
+            start_host_half_early(&mut lines, index, cudafe, cicc, &mut graph)?;
         }
     }
     for index in 0..lines.len() {
@@ -151,7 +158,7 @@ impl Line {
     fn outputs(&self) -> Vec<&[u8]> {
         let options: &[&str] = match self.tool {
             Tool::Cudafe => &["--gen_c_file_name"],
-            Tool::Fatbinary => &["--embedded-fatbin="],
+            Tool::Fatbinary => &[FATBIN],
             _ => &["-o", "-olto"],
         };
         options.iter().filter_map(|option| self.listed.value(option)).collect()
@@ -185,7 +192,7 @@ fn shell(text: &[u8]) -> Words {
 fn temporary_prefix(lines: &[Line]) -> Option<&[u8]> {
     let module_id = lines.iter().find_map(|line| line.listed.value(MODULE_ID))?;
     let name_start = module_id.rfind_byte(b'/').map_or(0, |slash| slash + 1);
-    let (prefix, rest) = module_id.split_at_checked(name_start + SAMPLE_PREFIX.len())?;
+    let (prefix, rest) = module_id.split_at_checked(name_start + TEMPORARY_NAME.len())?;
     (prefix[name_start..].starts_with(b"tmpxft_") && rest.starts_with(b"-")).then_some(prefix)
 }
 
@@ -236,22 +243,39 @@ fn step_of(lines: &[Line], index: usize, graph: &Graph, depfile: Option<&Depfile
     Ok(Step { litters: line.tool == Tool::Cicc, ..Step::new(action, needs, priority) })
 }
 
-/// Lets the host compiler read the source while the device half still runs.
-fn start_host_half_early(lines: &mut [Line], host: usize, graph: &mut Graph) -> Result<(), Obstacle> {
-    // The device half may yet fail, and nvcc would then have written no such file. With `-pipe` it is the object.
-    let writes_at_once = |word: &Vec<u8>| word == b"-pipe" || gcc_options::has(word, Property::WritesSideFile);
-    // A pipe with a fixed name would outlast a SIGKILL, and block the next compile.
-    if graph.temporary_prefix.is_none() || lines[host].listed.words.iter().any(writes_at_once) {
-        return Ok(());
-    }
+/// The cudafe++ that writes a host half's source, and the cicc that writes its stub.
+fn front_ends(lines: &[Line], host: usize) -> Result<(usize, usize), Obstacle> {
     let unknown = || unknown_line(&lines[host].text);
     let cudafe = earlier_lines_of_source(lines, host).find(|earlier| lines[*earlier].tool == Tool::Cudafe);
     let cudafe = cudafe.ok_or_else(unknown)?;
     let stub_name = lines[cudafe].listed.value(STUB).ok_or_else(unknown)?;
     let writes_stub =
         |line: &Line| line.tool == Tool::Cicc && line.listed.value(STUB).is_some_and(|stub| stub.ends_with(stub_name));
-    let cicc = lines[..host].iter().position(writes_stub).ok_or_else(unknown)?;
+    Ok((cudafe, lines[..host].iter().position(writes_stub).ok_or_else(unknown)?))
+}
 
+fn host_compile(lines: &[Line], host: usize, cudafe: usize, cicc: usize) -> Result<HostCompile, Obstacle> {
+    let fatbinaries = earlier_lines_of_source(lines, host).filter(|earlier| lines[*earlier].tool == Tool::Fatbinary);
+    let fatbinary = fatbinaries.exactly_one().map_err(|_| unknown_line(&lines[host].text))?;
+    let commands = HostCommands::parse(&lines[host].text, &lines[fatbinary].text)?;
+    let stub = path(lines[cicc].listed.value(STUB).unwrap_or_default());
+    Ok(HostCompile { step: host, cudafe, cicc, fatbinary, stub, commands })
+}
+
+/// Lets the host compiler read the source while the device half still runs.
+fn start_host_half_early(
+    lines: &mut [Line],
+    host: usize,
+    cudafe: usize,
+    cicc: usize,
+    graph: &mut Graph,
+) -> Result<(), Obstacle> {
+    // The device half may yet fail, and nvcc would then have written no such file. With `-pipe` it is the object.
+    let writes_at_once = |word: &Vec<u8>| word == b"-pipe" || gcc_options::has(word, Property::WritesSideFile);
+    // A pipe with a fixed name would outlast a SIGKILL, and block the next compile.
+    if graph.temporary_prefix.is_none() || lines[host].listed.words.iter().any(writes_at_once) {
+        return Ok(());
+    }
     let stub = lines[cicc].listed.value(STUB).unwrap_or_default().to_vec();
     let staged = beside(&stub, STAGED);
     lines[cicc].text = lines[cicc].with_path(STUB, &staged, "")?;

@@ -20,14 +20,11 @@ const LISTING_LIMIT: usize = 1 << 20;
 const DRY_RUN: usize = 0;
 const LOGGED_RUN: usize = 1;
 
-/// The steps, with `scratch` ready to remove their files.
-pub fn read(plan: &Plan, request: &Request, children: &mut Children, scratch: &mut Scratch) -> Result<Graph, Obstacle> {
+/// clang's steps get their files in `dir`.
+pub fn read(plan: &Plan, request: &Request, children: &mut Children, dir: &Path) -> Result<Graph, Obstacle> {
     if plan.compiler == Compiler::Nvcc {
-        let graph = nvccs_graph(plan, request, children)?;
-        scratch.adopt(&graph).map_err(describe)?;
-        return Ok(graph);
+        return nvccs_graph(plan, request, children);
     }
-    let dir = scratch.dir.path();
     // Only a real run shows the source's id. clang logs its first command as it starts it, and is stopped there.
     let mut logged_run = program::command_with(plan, &request.arguments);
     logged_run.env("TMPDIR", dir).env("CC_PRINT_OPTIONS", "1").env_remove("CC_PRINT_OPTIONS_FILE");
@@ -37,16 +34,16 @@ pub fn read(plan: &Plan, request: &Request, children: &mut Children, scratch: &m
     clang::parse(&answers.listing, dir, Some(&unit_id))
 }
 
-/// Whether the steps are ones that gpushim knows. Nothing is compiled.
-pub fn check(machine: &Machine, plan: &Plan, request: &Request) -> Result<(), Obstacle> {
+/// The steps, if they are ones that gpushim knows. Nothing is compiled.
+pub fn foresee(machine: &Machine, plan: &Plan, request: &Request) -> Result<Graph, Obstacle> {
     let mut children = Children::new().map_err(describe)?;
     if plan.compiler == Compiler::Nvcc {
-        return nvccs_graph(plan, request, &mut children).map(drop);
+        return nvccs_graph(plan, request, &mut children);
     }
     let scratch = Scratch::new(&program::temporary_dir(machine, plan)).map_err(describe)?;
     let dir = scratch.dir.path();
     let answers = ask(clangs_dry_run(plan, request, dir), &mut children)?;
-    clang::parse(&answers.listing, dir, None).map(drop)
+    clang::parse(&answers.listing, dir, None)
 }
 
 fn nvccs_graph(plan: &Plan, request: &Request, children: &mut Children) -> Result<Graph, Obstacle> {

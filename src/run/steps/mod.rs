@@ -1,26 +1,30 @@
-//! Runs a compiler's own steps side by side, on cores that are idle.
+//! Runs a compiler's own steps: side by side on cores that are idle, and not at all where an earlier result fits.
 //!
 //! Nothing is shown until the steps have ended. So whatever goes wrong here, the compiler itself can still be run in
 //! their place, and the user sees only that.
 
+mod kept;
 mod late_input;
 mod listing;
 mod module_ids;
 mod output;
+mod reuse;
 mod schedule;
 mod scratch;
+mod split;
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
+use self::reuse::Reuse;
 use self::schedule::Schedule;
 use self::scratch::Scratch;
 use super::{command_line, program};
 use crate::base::report;
-use crate::catalog::repairs::{STEPS, THREADS};
+use crate::catalog::repairs::{REUSE, STEPS, THREADS};
 use crate::model::args::{Arg, os};
 use crate::model::compiler::Compiler;
-use crate::model::plan::{NO_GPU_SOURCE, Plan, Way};
+use crate::model::plan::{Forecast, NO_GPU_SOURCE, Plan, Way};
 use crate::model::steps::Obstacle;
 use crate::model::steps::request::Request;
 use crate::settings::config::Log;
@@ -51,12 +55,26 @@ pub fn request(machine: &Machine, plan: &Plan) -> Result<Request, Obstacle> {
     }
 }
 
-/// Gives the plan the way that it would really go, which only its dry run can show.
+/// Whether the steps can save work, and so are worth running on one core too.
+pub fn may_reuse(machine: &Machine, plan: &Plan) -> bool {
+    kept::check(machine, plan).is_ok()
+}
+
+/// Gives the plan the way that it would really go and what it would reuse, which only its dry run can show.
 pub fn foresee(machine: &Machine, plan: &mut Plan) {
-    if let Way::Steps(request) = &plan.way
-        && let Err(obstacle) = listing::check(machine, plan, request)
-    {
-        plan.way = Way::Whole(obstacle);
+    let graph = match &plan.way {
+        Way::Steps(request) => listing::foresee(machine, plan, request),
+        Way::Whole(obstacle) => Err(obstacle.clone()),
+    };
+    let forecast = match graph {
+        Ok(mut graph) => reuse::forecast(machine, plan, &mut graph),
+        Err(obstacle) => {
+            plan.way = Way::Whole(obstacle);
+            Forecast::nothing("the compiler runs its steps itself")
+        }
+    };
+    if plan.compiler == Compiler::Nvcc && plan.work.steps.is_some() {
+        plan.forecast = Some(forecast);
     }
 }
 
@@ -68,10 +86,13 @@ pub fn run(machine: &Machine, plan: &Plan, merges: bool, mut take: impl FnMut(St
     // Signals wait for as long as this lives, so it has to outlive the temporary files.
     let mut children = Children::shielded().ok()?;
     let mut scratch = Scratch::new(&program::temporary_dir(machine, plan)).ok()?;
-    let outcome = listing::read(plan, request, &mut children, &mut scratch).and_then(|graph| {
-        let schedule = Schedule::new(&machine.cache, plan, request.cores, &graph, merges, scratch.dir.path());
+    let outcome = listing::read(plan, request, &mut children, scratch.dir.path()).and_then(|mut graph| {
+        let mut reuse = Reuse::new(machine, plan, request.cores, &mut graph);
+        scratch.adopt(&graph).map_err(listing::describe)?;
+        let schedule =
+            Schedule::new(&machine.cache, plan, request.cores, &graph, &mut reuse, merges, scratch.dir.path());
         let finished = schedule.run(&mut children)?;
-        Ok((graph, finished))
+        Ok((graph, finished, reuse.account()))
     });
     children.stop_all();
     drop(scratch);
@@ -82,7 +103,10 @@ pub fn run(machine: &Machine, plan: &Plan, merges: bool, mut take: impl FnMut(St
     // A reader that does not keep up must not make this process deaf to signals.
     drop(children);
     match outcome {
-        Ok((graph, finished)) => {
+        Ok((graph, finished, account)) => {
+            if machine.settings.log == Log::Debug {
+                account.iter().for_each(|line| report::notice(format!("{REUSE}: {line}")));
+            }
             take(Stream::Stderr, &graph.warnings);
             finished.outputs.into_iter().for_each(|output| output.replay(&mut take));
             Some(Ended { status: finished.status, was_interrupted: false })

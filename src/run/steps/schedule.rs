@@ -9,8 +9,12 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::listing::describe;
 use super::output::Output;
+use super::reuse::{Ending, Reuse};
+use super::split::Course;
 use super::{late_input, module_ids};
 use crate::model::compiler::Compiler;
 use crate::model::plan::Plan;
@@ -49,6 +53,7 @@ pub struct Schedule<'a> {
     plan: &'a Plan,
     cores: usize,
     graph: &'a Graph,
+    reuse: &'a mut Reuse,
     merges: bool,
     temporary_dir: &'a Path,
     states: Vec<State>,
@@ -61,12 +66,13 @@ impl<'a> Schedule<'a> {
         plan: &'a Plan,
         cores: usize,
         graph: &'a Graph,
+        reuse: &'a mut Reuse,
         merges: bool,
         temporary_dir: &'a Path,
     ) -> Self {
         let states = graph.steps.iter().map(|_| State::Waiting).collect();
         let outputs = graph.steps.iter().map(|_| Output::new(temporary_dir)).collect();
-        Self { cache, plan, cores, graph, merges, temporary_dir, states, outputs }
+        Self { cache, plan, cores, graph, reuse, merges, temporary_dir, states, outputs }
     }
 
     pub fn run(mut self, children: &mut Children) -> Result<Finished, Obstacle> {
@@ -124,9 +130,11 @@ impl<'a> Schedule<'a> {
     }
 
     fn drop_steps_after(&mut self, failed: usize, children: &mut Children) {
-        for index in failed + 1..self.states.len() {
-            children.stop(index);
-            self.states[index] = State::Dropped;
+        for (index, step) in self.graph.steps.iter().enumerate() {
+            if step.is_part_of.unwrap_or(index) > failed {
+                children.stop(index);
+                self.states[index] = State::Dropped;
+            }
         }
     }
 
@@ -152,7 +160,7 @@ impl<'a> Schedule<'a> {
                 module_ids::keep_true_id(self.cache, guess);
                 children.stop(index);
                 self.states[index] = State::Waiting;
-                self.outputs[index] = Output::new(self.temporary_dir);
+                self.outputs[index].take();
             }
         }
     }
@@ -173,20 +181,22 @@ impl<'a> Schedule<'a> {
     }
 
     /// The step that should get a core now, if one is free.
-    fn next_step(&self) -> Option<usize> {
+    fn next_step(&mut self) -> Option<usize> {
         let busy = self.count(|state| matches!(state, State::Running | State::Guessing | State::RunningEarly));
         if busy >= self.cores {
             return None;
         }
-        // A parked step keeps its memory, so there are only so many.
+        // A parked step keeps its memory, so there are only so many. On one core an early start would gain nothing.
         let early = self.count(|state| matches!(state, State::RunningEarly | State::Parked(_)));
         let can_advance = |index: &usize| match self.states[*index] {
             State::Waiting if !self.have_succeeded(&self.graph.steps[*index].needs) => false,
-            State::Waiting => self.has_late_input(*index) || early < self.cores,
+            State::Waiting => self.has_late_input(*index) || (early < self.cores && self.cores > 1),
             State::Parked(_) => self.has_late_input(*index),
             _ => false,
         };
-        (0..self.states.len()).filter(can_advance).min_by_key(|index| self.graph.steps[*index].priority)
+        let mut ready =
+            (0..self.states.len()).filter(can_advance).sorted_by_key(|index| self.graph.steps[*index].priority);
+        ready.find(|index| matches!(self.states[*index], State::Parked(_)) || !self.reuse.holds_back(*index))
     }
 
     /// This is true too of a step that has none to wait for.
@@ -202,9 +212,14 @@ impl<'a> Schedule<'a> {
             self.states[index] = State::Running;
             return Ok(());
         }
-        let mut words = match &step.action {
-            Action::Run(words) => words,
-            Action::WriteDepfile(depfile) => {
+        let course = self.reuse.course(index)?;
+        let mut words = match (&course, &step.action) {
+            (Course::Skip, _) => {
+                self.states[index] = State::Done(ExitStatus::default());
+                return Ok(());
+            }
+            (Course::Instead(words), _) | (Course::AsListed, Action::Run(words)) => words,
+            (Course::AsListed, Action::WriteDepfile(depfile)) => {
                 write_depfile(depfile).map_err(describe)?;
                 self.states[index] = State::Done(ExitStatus::default());
                 return Ok(());
@@ -251,7 +266,14 @@ impl<'a> Schedule<'a> {
                 State::RunningEarly | State::Parked(_) if status.success() => {
                     return Err("the host compiler did not read the device code".into());
                 }
-                _ => State::Done(status),
+                _ => match self.reuse.has_ended(index, status.success(), &mut self.outputs[index]) {
+                    Ending::Stands => State::Done(status),
+                    Ending::Passes => State::Done(ExitStatus::default()),
+                    Ending::RunsAgain => {
+                        self.outputs[index].take();
+                        State::Waiting
+                    }
+                },
             };
         }
         Ok(())

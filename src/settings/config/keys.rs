@@ -45,6 +45,7 @@ pub const KEYS: &[Key] = &[
     saved("hipcc_append_flags", Flags),
     saved("launcher", Program),
     saved("threads", Text),
+    saved("reuse_size", Text),
     saved("reproducible", Text),
     saved("legacy", Text),
     saved("min_std", Text),

@@ -21,6 +21,7 @@ use crate::base::{report, text};
 use crate::settings::context::{Context, continued_to_original};
 
 pub const FILE_NAME: &str = "gpushim.toml";
+const DEFAULT_REUSE_SIZE: u64 = 1_000_000_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum Log {
@@ -48,6 +49,8 @@ pub struct Settings {
     pub launcher: Option<Setting>,
     /// `None` lets the machine's load decide.
     pub threads: Option<usize>,
+    /// The most bytes that the results of steps may take.
+    pub reuse_size: u64,
     pub reproducible: bool,
     pub legacy: bool,
     /// The year of the oldest C++ standard that a command may keep, such as 17.
@@ -105,6 +108,7 @@ impl Settings {
             hipcc_flags: ["hipcc_prepend_flags", "hipcc_append_flags"].map(get),
             launcher,
             threads: checked.read("threads", Setting::thread_count).flatten(),
+            reuse_size: checked.read("reuse_size", Setting::byte_count).unwrap_or(DEFAULT_REUSE_SIZE),
             reproducible: checked.read("reproducible", Setting::switch).unwrap_or(false),
             legacy: checked.read("legacy", Setting::switch).unwrap_or(false),
             min_std: checked.read("min_std", |it| standard_year(&it.value).map_err(|error| error.within(&it.origin))),
@@ -301,6 +305,14 @@ mod tests {
         let settings = load("nvcc = 'cuda/bin/nvcc'\nhost = '~/g++'", &[("HOME", "/home/u")]).unwrap();
         assert!(settings.nvcc.unwrap().value.starts_with('/'));
         assert_eq!(settings.host.unwrap().value, "/home/u/g++");
+    }
+
+    #[test]
+    fn a_size_needs_a_unit() {
+        let size = |value: &str| load("", &[("GPUSHIM_REUSE_SIZE", value)]).ok().map(|settings| settings.reuse_size);
+        let typed = ["500MB", "500 m", " 1.5 gib ", "0", "Off", "500", "-1G", "1,5G", "big"].map(size);
+        let (megabytes, gibibytes) = (Some(500_000_000), Some(3 << 29));
+        assert_eq!(typed, [megabytes, megabytes, gibibytes, Some(0), Some(0), None, None, None, None]);
     }
 
     #[test]

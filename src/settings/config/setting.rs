@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use bytesize::ByteSize;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::error::{Error, Result};
@@ -146,6 +147,14 @@ impl Setting {
             Err(_) => {
                 self.one_of(&[("auto", None), ("off", Some(1))]).map_err(|error| error.fix("use auto, or a number"))
             }
+        }
+    }
+
+    /// A size such as `500MB` or `2 GiB`. A bare number could mean any unit, so only 0 needs none.
+    pub(super) fn byte_count(&self) -> Result<u64> {
+        match self.value.trim().parse::<ByteSize>() {
+            Ok(size) if size.0 == 0 || self.value.contains(char::is_alphabetic) => Ok(size.0),
+            _ => self.one_of(&[("off", 0)]).map_err(|error| error.fix("use a size with a unit, such as 500MB, or 0")),
         }
     }
 

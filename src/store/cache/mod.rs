@@ -5,6 +5,7 @@
 
 mod directories;
 pub mod prune;
+pub mod results;
 mod trees;
 
 use std::fs::File;

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::trees::is_as_recorded;
-use super::{Cache, Entry};
+use super::{Cache, Entry, results};
 use crate::base::error::Result;
 use crate::base::{digest, files};
 
@@ -19,6 +19,7 @@ impl Cache {
     pub fn unused_since(&self, cutoff: SystemTime) -> Vec<Utf8PathBuf> {
         let mut unused = Vec::new();
         for dir in self.dirs.iter().filter(|dir| files::is_private(dir)) {
+            unused.extend(results::unused_since(dir, cutoff));
             for file in files::children(dir) {
                 let Some(name) = entry_name(&file) else { continue };
                 let Some(times) = times_before(&file, cutoff) else { continue };
@@ -64,8 +65,7 @@ fn entry_name(file: &Utf8Path) -> Option<&str> {
 
 /// Takes a dash and a digest.
 fn is_digest_part(text: &str) -> bool {
-    let is_digest = |digits: &str| digits.len() == digest::HEX_DIGITS && digits.chars().all(|c| c.is_ascii_hexdigit());
-    text.strip_prefix('-').is_some_and(is_digest)
+    text.strip_prefix('-').is_some_and(digest::is_one)
 }
 
 fn is_passing(name: &str) -> bool {

@@ -149,7 +149,7 @@ fn version_in(macros: &str, names: &[&str]) -> Option<Version> {
 }
 
 /// The driver prints the command line of GCC's `cc1plus`, or of `clang -cc1`.
-fn backend_in(log: &str) -> Option<Utf8PathBuf> {
+pub fn backend_in(log: &str) -> Option<Utf8PathBuf> {
     let line = log.lines().find(|line| line.contains("/cc1plus ") || line.contains("\" -cc1 "))?;
     shlex::Shlex::new(line).next().map(Into::into)
 }

@@ -14,7 +14,7 @@ use self::config::{COMPILER, COMPILER_CHECK, CompilerCheck, Config, EXTRA_FILES}
 use super::fingerprint;
 use crate::base::digest;
 use crate::base::error::Result;
-use crate::catalog::repairs::{STEPS, THREADS};
+use crate::catalog::repairs::{REUSE, STEPS, THREADS};
 use crate::model::compiler::Compiler;
 use crate::model::plan::Plan;
 use crate::settings::config::variable;
@@ -75,6 +75,11 @@ fn route_through_shim(machine: &Machine, plan: &mut Plan) -> Result<()> {
     // The second gpushim does not find a settings file that is beside the first. Its notices have been printed.
     let threads = settings.threads.unwrap_or(0);
     plan.env.insert(variable("threads"), Some(threads.to_string().into()));
+    let reuse_size = if settings.allows(REUSE) { settings.reuse_size } else { 0 };
+    plan.env.insert(variable("reuse_size"), Some(format!("{reuse_size}B").into()));
+    if let Some(dir) = &settings.cache_dir {
+        plan.env.insert(variable("cache_dir"), Some(dir.into()));
+    }
     plan.env.insert(variable("log"), Some("quiet".into()));
     callback.add_to(plan)
 }
