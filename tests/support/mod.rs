@@ -94,8 +94,12 @@ impl Lab {
     }
 
     pub fn var(mut self, name: &str, value: impl Into<String>) -> Self {
-        self.vars.insert(name.into(), value.into());
+        self.set_var(name, value);
         self
+    }
+
+    pub fn set_var(&mut self, name: &str, value: impl Into<String>) {
+        self.vars.insert(name.into(), value.into());
     }
 
     /// Adds a directory behind the shim and ahead of the system's.

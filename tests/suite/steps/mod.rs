@@ -1,6 +1,7 @@
-//! A compiler's steps, run side by side.
+//! A compiler's steps, run side by side or taken from the store.
 
 mod offload_driver;
+mod reuse;
 mod same_result;
 
 use crate::support::*;

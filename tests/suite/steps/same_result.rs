@@ -18,12 +18,12 @@ const OPTIONS: [&str; 8] = [
 
 /// Runs the command bare and in steps, each time in a directory that holds only an old object.
 #[track_caller]
-fn assert_same(lab: &Lab, arguments: &str) {
+pub fn assert_same(lab: &Lab, arguments: &str) {
     // gpushim's own flags, such as the run path of a link, are not what is being compared.
     let starts = lab.prints(&format!(
         "repaired=$(GPUSHIM_THREADS=1 gpushim explain nvcc {arguments} | head -1)
          compile() {{
-             rm -rf work $1 starts; mkdir work; echo old >work/old.o
+             rm -rf work $1 starts costly; mkdir work; echo old >work/old.o
              (cd work; set +e; eval \"$2\" >stdout 2>stderr; echo $? >status)
              mv work $1
          }}

@@ -1,0 +1,11 @@
+namespace {
+__global__ void k(int* p) {
+  *p = 1;
+}
+}  // namespace
+
+int launch() {
+  asm volatile("nop");
+  k<<<1, 1>>>(0);
+  return 2;
+}
