@@ -90,5 +90,7 @@ fn tool_output(data: &[u8], text: &str) {
     nvcc::read_capabilities(Version::default(), first, second);
     let _ = images::read_one(data);
     let _ = steps::nvcc::parse(data, None);
+    let _ = steps::host_text::HostText::read(data, b"tmpxft");
+    let _ = steps::assembly::join(first.as_bytes(), second.as_bytes(), second.as_bytes(), b"name", &mut Vec::new());
     let _ = steps::clang::parse(data, "/tmp".as_ref(), steps::clang::unit_id(data).as_deref());
 }

@@ -48,8 +48,8 @@ struct Reader<'a> {
     file: File,
     /// How many conditions are open, from an `#if 0` on.
     skipped_depth: usize,
-    /// The lines that were skipped since the last marker.
-    skipped_lines: usize,
+    /// The number that the compiler gives the next line.
+    line: u64,
     takes_a_line: bool,
     has_cuda_error: bool,
     names_cuda_error: bool,
@@ -69,7 +69,7 @@ impl HostText {
             directives: Vec::new(),
             file: File::default(),
             skipped_depth: 0,
-            skipped_lines: 0,
+            line: 1,
             takes_a_line: false,
             has_cuda_error: false,
             names_cuda_error: false,
@@ -92,11 +92,12 @@ impl Reader<'_> {
         if !is_marker && may_go_on_past_its_end(line) {
             return Err(unusual(line));
         }
+        let number = self.line;
+        self.line += 1;
         match directive {
             _ if self.skipped_depth > 0 => self.skip(directive.unwrap_or_default()),
             Some(b"if 0") => {
                 self.skipped_depth = 1;
-                self.skipped_lines += 1;
                 Ok(())
             }
             Some(marker) if is_marker => self.take_marker(marker),
@@ -105,12 +106,15 @@ impl Reader<'_> {
                 self.look_for_line_takers(line);
                 self.text.write_all(&without(self.temporary_name, line))
             }
+            // The stub has blank lines in the place of a marker, if the gap is short.
+            _ if line == b"\n" => Ok(()),
             // The number of such a line shows only in a warning.
-            _ if line == b"\n" || line.starts_with(b"#pragma GCC diagnostic ") => self.text.write_all(line),
+            _ if line.starts_with(b"#pragma GCC diagnostic ") => self.text.write_all(line),
             _ => {
-                if self.skipped_lines > 0 {
-                    self.note_line(format!("+{}", self.skipped_lines).as_bytes())?;
+                if self.file.is_library || self.file.defines_line_taker {
+                    self.text.write_all(&number.to_le_bytes())?;
                 }
+                self.lines.write_all(&number.to_le_bytes())?;
                 self.look_for_line_takers(line);
                 self.text.write_all(line)
             }
@@ -118,7 +122,6 @@ impl Reader<'_> {
     }
 
     fn skip(&mut self, directive: &[u8]) -> io::Result<()> {
-        self.skipped_lines += 1;
         if directive.starts_with(b"if") {
             self.skipped_depth += 1;
         } else if directive.starts_with(b"endif") {
@@ -140,19 +143,10 @@ impl Reader<'_> {
                 defines_line_taker: is_cuda_error || name.contains_str(DEFINES_LOCATION),
                 is_library: name.contains_str(LIBRARY),
             };
-            self.text.write_all(&without(self.temporary_name, name))?;
+            self.text.write_all(&[b"#", &without(self.temporary_name, name)[..], b"\n"].concat())?;
         }
-        self.note_line(number)
-    }
-
-    fn note_line(&mut self, number: &[u8]) -> io::Result<()> {
-        self.skipped_lines = 0;
-        if self.file.is_library || self.file.defines_line_taker {
-            self.text.write_all(number)?;
-        }
-        self.text.write_all(b"#\n")?;
-        self.lines.write_all(number)?;
-        self.lines.write_all(b"\n")
+        self.line = number.to_str_lossy().parse::<u32>().map_err(|_| unusual(marker))?.into();
+        Ok(())
     }
 
     fn look_for_line_takers(&mut self, line: &[u8]) {
@@ -205,7 +199,7 @@ mod tests {
     fn device_code_and_line_numbers_are_not_in_the_text() {
         let before = read("# 1 \"a.cu\"\nvoid k();\n#if 0\n# 2\n{ a; }\n#endif\n# 3\nint f();\n");
         let in_place = read("# 1 \"a.cu\"\nvoid k();\n#if 0\n{ b;\n#if 0\n#else\n#endif\n}\n#endif\n# 3\nint f();\n");
-        let moved = read("# 1 \"a.cu\"\nvoid k();\n#if 0\n# 2\n{ a; }\n#endif\n# 30 \"a.cu\"\nint f();\n");
+        let moved = read("# 1 \"a.cu\"\nvoid k();\n#if 0\n# 2\n{ a; }\n#endif\n# 30 \"a.cu\"\n\nint f();\n");
         assert_eq!([&before.text, &before.lines, &before.text], [&in_place.text, &in_place.lines, &moved.text]);
         assert_ne!(before.lines, moved.lines);
         assert_ne!(read("#if 0\n#endif\nint f();\n").lines, read("#if 0\n\n#endif\nint f();\n").lines);

@@ -94,7 +94,7 @@ fn messages_are_never_taken_from_the_store() {
 #[test]
 fn nvccs_own_command_runs_where_the_split_would_show() {
     let mut edits = Edits::on("cu132");
-    assert_eq!(edits.runs("", "-c -Xcompiler -Wzero-as-null-pointer-constant"), "cc1plus cc1plus ptxas");
+    assert_eq!(edits.runs("", "-c -Xcompiler -Wsystem-headers,-Wlong-long"), "cc1plus cc1plus ptxas");
     assert_eq!(edits.runs(r#"sed -i 's/"nop"/".warning \\"here\\""/' a.cu"#, "-c"), "cc1plus cc1plus");
     let fails = "sed -i '1i int nothing() {}' a.cu";
     assert_eq!(edits.runs(fails, "-c -Xcompiler -Werror=return-type,-pipe -o old.o").matches("cc1plus").count(), 2);
@@ -111,7 +111,10 @@ fn the_store_serves_one_core_and_outlasts_damage() {
     assert_eq!(reuses(&format!("sed -i s/text/data/ {entries}")), 0);
     assert_eq!(reuses("true"), 2);
     assert_eq!(lab.prints(&format!("gpushim prune --days 0 >&2; ls {entries} 2>&- || echo none")), "none");
-    assert_eq!(lab.prints(&format!("GPUSHIM_REUSE_SIZE=1kB {compile} >&2; ls {entries} 2>&- || echo none")), "none");
+    assert_eq!(
+        lab.prints(&format!("GPUSHIM_REUSE_SIZE=1kB {compile} | cat >&2; ls {entries} 2>&- || echo none")),
+        "none"
+    );
 }
 
 #[test]

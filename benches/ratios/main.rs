@@ -1,8 +1,9 @@
 //! Times gpushim beside the bare compiler and prints ratios. Run `cargo bench` on an idle machine;
 //! add a word, as in `cargo bench -- overhead`, for one part.
 
+mod steps;
 #[allow(dead_code)]
-#[path = "../tests/support/mod.rs"]
+#[path = "../../tests/support/mod.rs"]
 mod support;
 
 use std::process::{Command, Stdio};
@@ -11,15 +12,6 @@ use std::time::Instant;
 use support::*;
 
 const NINE_TARGETS: [u32; 9] = [75, 80, 86, 87, 89, 90, 100, 103, 120];
-
-const THRUST_SORT: &str = r#"
-#include <thrust/device_vector.h>
-#include <thrust/sort.h>
-int main() {
-    thrust::device_vector<int> numbers(1000);
-    thrust::sort(numbers.begin(), numbers.end());
-    return numbers[0];
-}"#;
 
 /// An nvcc that is the real one to gpushim's probes, and otherwise exits at once, so that only the shim is timed.
 const INSTANT_NVCC: &str = r#"
@@ -47,12 +39,14 @@ int main(int argc, char** argv) {
 }"#;
 
 fn main() {
-    let parts: [(&str, fn()); 8] = [
+    let parts: [(&str, fn()); 10] = [
         ("overhead", overhead),
         ("lists", lists),
         ("cold", cold),
-        ("steps", steps),
-        ("threads", threads),
+        ("first", steps::first_compile),
+        ("edit", steps::after_an_edit),
+        ("make", steps::saturated_make),
+        ("targets", steps::nine_targets_at_once),
         ("hip", hip),
         ("caches", caches),
         ("commands", commands),
@@ -67,9 +61,15 @@ fn main() {
 }
 
 /// The median time of each command, in seconds. They take turns, so that a change in the machine's load affects all.
-fn median_times<const N: usize>(rounds: usize, mut commands: [Command; N]) -> [f64; N] {
+fn median_times<const N: usize>(rounds: usize, commands: [Command; N]) -> [f64; N] {
+    median_times_after(|_| {}, rounds, commands)
+}
+
+/// `prepare` runs before each round, with the round's number, and is not timed.
+fn median_times_after<const N: usize>(prepare: impl Fn(usize), rounds: usize, mut commands: [Command; N]) -> [f64; N] {
     let mut times = [const { Vec::new() }; N];
-    for _ in 0..rounds {
+    for round in 0..rounds {
+        prepare(round);
         for (command, times) in commands.iter_mut().zip(&mut times) {
             let start = Instant::now();
             assert!(command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success(), "{command:?}");
@@ -178,32 +178,7 @@ fn cold() {
     print_ratio("what a cold first call adds / a small compile", [cold - warm, warm]);
 }
 
-/// What running nvcc's steps side by side gains for one source and one target.
-fn steps() {
-    let lab = Lab::with("cu132");
-    lab.ok("cp $REPO/kernels/*.cu $REPO/kernels/*.h .; nvcc -c kernel.cu");
-    lab.write("sort.cu", THRUST_SORT);
-    let sources = ["saxpy", "reduction", "matmul", "distance", "square", "scan", "sort"];
-    let mut product = 1.0;
-    for source in sources {
-        // These two call each other's device functions.
-        let mode = if ["distance", "square"].contains(&source) { "-dc" } else { "-c" };
-        let compile = format!("nvcc -O2 -arch=sm_80 {mode} {source}.cu");
-        let rounds = if ["scan", "sort"].contains(&source) { 3 } else { 7 };
-        let [bare, shim] = median_times(rounds, [format!("$CUDA/bin/{compile}"), compile].map(|it| shell(&lab, &it)));
-        print_ratio(&format!("one target, {source}.cu: bare nvcc / gpushim"), [bare, shim]);
-        product *= bare / shim;
-    }
-    println!("one target, geometric mean: {:.2}x", product.powf(1.0 / sources.len() as f64));
-
-    // A reaped step's memory counts towards its parent's peak, so the shim's own is read from /proc while it runs.
-    let peak = "nvcc $NINE -c program.cu & while grep VmHWM /proc/$!/status 2>/dev/null; do sleep 0.05; done | tail -1";
-    let lab = lab.var("NINE", nine_targets());
-    let kilobytes: f64 = lab.prints(&format!("{peak} | tr -cd 0-9; wait")).parse().unwrap();
-    println!("peak memory, running the steps of nine targets: {:.1} MiB", kilobytes / 1024.0);
-}
-
-/// The same for hipcc's passes.
+/// What running hipcc's passes side by side gains.
 fn hip() {
     let lab = Lab::bare();
     lab.ok("cp $REPO/kernels/*.cu $REPO/kernels/*.h .");
@@ -214,22 +189,6 @@ fn hip() {
         let times = median_times(7, [format!("/usr/bin/{compile}"), compile].map(|it| shell(&lab, &it)));
         print_ratio(&format!("{} HIP targets: bare hipcc / gpushim", targets.len()), times);
     }
-}
-
-/// What several targets gain on idle cores, and what gpushim costs when make keeps every core busy.
-fn threads() {
-    let lab = Lab::with("cu132").gpus("8.9");
-    let compile = format!("nvcc {} -c program.cu", nine_targets());
-    lab.ok("nvcc -c kernel.cu");
-    let scripts = [format!("$CUDA/bin/{compile}"), compile.clone(), format!("GPUSHIM_FORCE_ARCH=native {compile}")];
-    let [bare, shim, forced] = median_times(5, scripts.map(|script| shell(&lab, &script)));
-    print_ratio("nine targets: bare nvcc / gpushim", [bare, shim]);
-    print_ratio("nine targets: bare nvcc / GPUSHIM_FORCE_ARCH=native", [bare, forced]);
-
-    let targets = "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90";
-    lab.write("Makefile", format!("all: $(addsuffix .o,1 2 3 4 5 6)\n%.o:\n\t+$(NVCC) {targets} -c kernel.cu -o $@\n"));
-    let builds = ["nvcc", "$CUDA/bin/nvcc"].map(|nvcc| shell(&lab, &format!("make -rB -j$(nproc) NVCC={nvcc}")));
-    print_ratio("saturated make -j: gpushim / bare nvcc", median_times(5, builds));
 }
 
 /// What a hit in a compiler cache saves.
