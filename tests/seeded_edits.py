@@ -75,7 +75,8 @@ def compile_in(work: Path, command: list[str], environment: dict[str, str]) -> R
     start = time.monotonic()
     with open(out / "stdout", "wb") as stdout, open(out / "stderr", "wb") as stderr:
         child = subprocess.Popen(command, cwd=out, env=environment, stdout=stdout, stderr=stderr)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
     seconds = time.monotonic() - start
     result = {file.name: file.read_bytes() for file in out.iterdir()} | {"status": b"%d" % child.returncode}
     shutil.rmtree(out)
@@ -134,6 +135,9 @@ def try_source(args: argparse.Namespace, pin: Path, line: str, nvcc: str) -> lis
             status = theirs.result["status"].decode()
             print(f"{verdict}\t{original}\t{nvcc}\t{options}\t{kind}\t{status}\t{ours.reused}\t{gains}", flush=True)
             if verdict != "same":
+                for side, run in {"ours": ours, "theirs": theirs}.items():
+                    for name, content in run.result.items():
+                        (work / f"{side}.{name}").write_bytes(content)
                 return pairs
             if status != "0":
                 file.write_bytes(before)

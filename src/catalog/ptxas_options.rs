@@ -1,4 +1,4 @@
-//! The options of ptxas under which its result comes from the PTX alone.
+//! The options of ptxas under which its result comes from the PTX and the sources that this names.
 //!
 //! The others read or write more files, as `--options-file` does, record the PTX's path, as `--device-debug` does on
 //! CUDA 13, or print the time that was taken, as `--verbose` does.

@@ -5,7 +5,13 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::Path;
 use std::rc::Rc;
+
+use bstr::io::BufReadExt;
+use bstr::{ByteSlice, Finder};
 
 use super::kept::{Environment, Kept, find_program};
 use super::output::Output;
@@ -16,6 +22,7 @@ use crate::model::steps::reusable::{HostCompile, Ptxas};
 use crate::model::steps::{Graph, Obstacle};
 use crate::settings::variables;
 use crate::store::cache::results::Key;
+use crate::store::cache::{Stamp, stamp};
 use crate::toolkit::Machine;
 use crate::toolkit::host::wrapper;
 
@@ -59,7 +66,7 @@ impl Reuse {
             return host.course(step).map_err(|error| error.to_string());
         }
         if let (Some(kept), Some(ptxas)) = (&self.kept, self.ptxas.iter().find(|ptxas| ptxas.step == step))
-            && let Some(key) = digest::of_file(&ptxas.ptx).ok().and_then(|ptx| kept.key(&ptxas.command, &ptx))
+            && let Some(key) = ptxas_input(&ptxas.ptx).ok().and_then(|input| kept.key(&ptxas.command, &input))
         {
             if kept.fetch(&key, &ptxas.cubin) {
                 self.ptxas_reused += 1;
@@ -97,6 +104,21 @@ impl Reuse {
         }
         lines
     }
+}
+
+/// The digest of the PTX, and the stamps of the sources that it names, as it does under `-lineinfo`. Before CUDA 13.5
+/// ptxas puts their sizes and times into its output.
+fn ptxas_input(ptx: &Path) -> io::Result<(String, Vec<Stamp>)> {
+    let mut sources = Vec::new();
+    let directive = Finder::new(".file");
+    BufReader::new(File::open(ptx)?).for_byte_line(|line| {
+        if directive.find(line).is_some() {
+            let name = line.split_str("\"").nth(1).and_then(|name| name.to_str().ok());
+            sources.push(stamp(name.filter(|name| !name.contains('\\')).ok_or(io::ErrorKind::InvalidData)?.into()));
+        }
+        Ok(true)
+    })?;
+    Ok((digest::of_file(ptx)?, sources))
 }
 
 /// What a compile would take from the store if it is there. Only the compile itself can show whether it is.

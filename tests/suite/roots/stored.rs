@@ -7,8 +7,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::assert_edits_are_kept;
 use crate::support::*;
 
-/// The first has no digests in its roots and no list of files in its installs. The second has both.
-const RELEASES: [&str; 2] = ["ef3daa5", "437aa81"];
+/// The first has no digests in its roots and no list of files in its installs. The others have both.
+const RELEASES: [&str; 3] = ["ef3daa5", "437aa81", "8e18c55"];
 const INSTALL: &str = ".local/share/gpushim/installs/cuda-13.5.0-pip";
 const STORED_AT_SECONDS: u64 = 1_700_000_000;
 

@@ -84,6 +84,13 @@ fn a_header_that_only_the_host_compile_reads_is_in_the_key() {
 }
 
 #[test]
+fn ptxas_records_the_time_of_a_source_under_lineinfo() {
+    let mut edits = Edits::on("cu132");
+    edits.runs("", "-c -lineinfo");
+    assert_eq!(edits.runs("touch -d 2020-01-01 a.cu", "-c -lineinfo"), "ptxas");
+}
+
+#[test]
 fn messages_are_never_taken_from_the_store() {
     let mut edits = Edits::on("cu132");
     let options = "-c -Xptxas -warn-double-usage";
