@@ -1,6 +1,7 @@
 //! Kinds of file, as compilers tell them by their names.
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum FileKind {
@@ -69,7 +70,9 @@ pub fn is_stream(path: impl AsRef<[u8]>) -> bool {
 
 /// Whether a word is such a path, or has one in a list or after an option, as `-Wp,-include,/dev/stdin` does.
 pub fn mentions_descriptor(word: impl AsRef<[u8]>) -> bool {
-    DESCRIPTORS.iter().any(|start| word.as_ref().contains_str(start))
+    let word = word.as_ref();
+    let mut slashes = word.iter().positions(|byte| *byte == b'/');
+    slashes.any(|at| DESCRIPTORS.iter().any(|start| word[at..].starts_with_str(start)))
 }
 
 #[cfg(test)]
@@ -85,5 +88,11 @@ mod tests {
     #[test]
     fn a_file_in_shared_memory_is_no_stream() {
         assert_eq!(["-", "/dev/stdout", "/dev/null", "/dev/shm/a.o"].map(is_stream), [true, true, false, false]);
+    }
+
+    #[test]
+    fn a_descriptor_is_found_anywhere_in_a_word() {
+        let words = ["/dev/fd/3", "-Wp,-I/a,-include,/dev/stdin", "/dev/shm/a", "dev/stdin", "a/"];
+        assert_eq!(words.map(mentions_descriptor), [true, true, false, false, false]);
     }
 }

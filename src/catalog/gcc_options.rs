@@ -2,7 +2,7 @@
 //!
 //! They are in `gcc-options.tsv`, a row each. A name that ends in `*` stands for every option that starts so.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::nvcc_options;
 
@@ -25,11 +25,13 @@ pub enum Property {
     /// Under it GCC's assembly has no line numbers, nothing else is written, and assembling apart gives the same object.
     /// The table has `-fNAME` for `-fno-NAME` too.
     Splits,
-    /// An exception to a wider row that `Splits`.
+    /// An exception to a wider row that `Splits`. It stays last, for `COUNT`.
     NeedsWhole,
 }
 
 impl Property {
+    const COUNT: usize = Self::NeedsWhole as usize + 1;
+
     fn in_table(self) -> &'static str {
         match self {
             Self::TakesValue => "value",
@@ -45,7 +47,10 @@ impl Property {
 
     /// The options that have it, as the table writes them.
     pub fn options(self) -> impl Iterator<Item = &'static str> {
-        ROWS.iter().filter(move |(_, properties)| properties.contains(self.in_table())).map(|(name, _)| *name)
+        // Each list is picked out once, since a long command asks about hundreds of words.
+        static LISTS: [OnceLock<Vec<&str>>; Property::COUNT] = [const { OnceLock::new() }; Property::COUNT];
+        let rows = ROWS.iter().filter(|(_, properties)| properties.contains(self.in_table()));
+        LISTS[self as usize].get_or_init(|| rows.map(|(name, _)| *name).collect()).iter().copied()
     }
 }
 
@@ -54,11 +59,10 @@ static ROWS: LazyLock<Vec<(&str, &str)>> =
 
 pub fn has(word: impl AsRef<[u8]>, property: Property) -> bool {
     let word = word.as_ref();
-    let is_this = |name: &str| match name.strip_suffix('*') {
-        Some(start) => word.starts_with(start.as_bytes()),
-        None => word == name.as_bytes(),
-    };
-    ROWS.iter().any(|(name, properties)| is_this(name) && properties.contains(property.in_table()))
+    property.options().any(|name| match name.as_bytes() {
+        [start @ .., b'*'] => word.starts_with(start),
+        name => word == name,
+    })
 }
 
 /// Whether GCC or clang takes the next word for this one's value.

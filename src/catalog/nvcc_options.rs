@@ -2,6 +2,7 @@
 //!
 //! They are in `nvcc-options.tsv`, a row each. `tests/nvcc_options.py` adds the column of a new release.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -45,27 +46,30 @@ impl Property {
     }
 }
 
-#[derive(Clone, Copy)]
 struct Row {
-    /// The first spelling, which is the short one.
-    name: &'static str,
+    /// With spaces between them. The first is the short one.
+    spellings: &'static str,
     properties: &'static str,
     arities: &'static str,
 }
 
-/// Each spelling with its option's row, sorted.
-static SPELLINGS: LazyLock<Vec<(&str, Row)>> = LazyLock::new(|| {
-    let mut all = Vec::new();
-    for (spellings, properties, arities) in TABLE.lines().skip(1).filter_map(|it| it.splitn(3, '\t').collect_tuple()) {
-        let name = spellings.split_once(' ').map_or(spellings, |(short, _)| short);
-        all.extend(spellings.split(' ').map(|spelling| (spelling, Row { name, properties, arities })));
+static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
+    let rows = TABLE.lines().skip(1).filter_map(|line| line.splitn(3, '\t').collect_tuple());
+    rows.map(|(spellings, properties, arities)| Row { spellings, properties, arities }).collect()
+});
+
+/// Each spelling with its option's row.
+static SPELLINGS: LazyLock<HashMap<&str, &Row>> = LazyLock::new(|| {
+    // Most options have two.
+    let mut all = HashMap::with_capacity(2 * ROWS.len());
+    for row in ROWS.iter() {
+        all.extend(row.spellings.split(' ').map(|spelling| (spelling, row)));
     }
-    all.sort_unstable_by_key(|(spelling, _)| *spelling);
     all
 });
 
-fn row(spelling: &str) -> Option<Row> {
-    SPELLINGS.binary_search_by_key(&spelling, |(known, _)| known).ok().map(|at| SPELLINGS[at].1)
+fn row(spelling: &str) -> Option<&'static Row> {
+    SPELLINGS.get(spelling).copied()
 }
 
 /// An option's arity in each tabled release, with `None` where the release lacks it.
@@ -79,18 +83,18 @@ fn arities(spelling: &str) -> Option<impl Iterator<Item = Option<Arity>>> {
 }
 
 /// The releases that head the columns, oldest first.
-fn releases() -> impl Iterator<Item = (u32, u32)> {
+static RELEASES: LazyLock<Vec<(u32, u32)>> = LazyLock::new(|| {
     let headings = TABLE.lines().take(1).flat_map(|line| line.split('\t'));
-    headings.filter_map(|heading| heading.split('.').filter_map(|number| number.parse().ok()).collect_tuple())
-}
+    headings.filter_map(|heading| heading.split('.').filter_map(|number| number.parse().ok()).collect_tuple()).collect()
+});
 
 pub fn newest_release() -> (u32, u32) {
-    releases().last().expect("the table has a release")
+    *RELEASES.last().expect("the table has a release")
 }
 
 /// The spelling by which the rest of gpushim knows an option.
 pub fn short_name(spelling: &str) -> &str {
-    row(spelling).map_or(spelling, |row| row.name)
+    row(spelling).and_then(|row| row.spellings.split(' ').next()).unwrap_or(spelling)
 }
 
 pub fn has(spelling: &str, property: Property) -> bool {
@@ -115,7 +119,7 @@ pub fn in_every_release(spelling: &str) -> Option<Arity> {
 ///
 /// `Some(None)` means that the release has no such option, and `None` that only nvcc itself can tell.
 pub fn tabled(spelling: &str, release: (u32, u32)) -> Option<Option<Arity>> {
-    let Some(column) = releases().position(|tabled| tabled == release) else {
+    let Some(column) = RELEASES.iter().position(|tabled| *tabled == release) else {
         return in_every_release(spelling).map(Some);
     };
     Some(arities(spelling).and_then(|mut cells| cells.nth(column)?))
@@ -127,9 +131,9 @@ mod tests {
 
     #[test]
     fn each_spelling_has_one_row_with_a_cell_for_each_release() {
-        assert!(SPELLINGS.iter().map(|(spelling, _)| spelling).all_unique() && releases().is_sorted());
-        for (spelling, _) in SPELLINGS.iter() {
-            assert_eq!(arities(spelling).unwrap().count(), releases().count(), "{spelling}");
+        assert!(ROWS.iter().flat_map(|row| row.spellings.split(' ')).all_unique() && RELEASES.is_sorted());
+        for spelling in SPELLINGS.keys() {
+            assert_eq!(arities(spelling).unwrap().count(), RELEASES.len(), "{spelling}");
         }
     }
 

@@ -86,6 +86,10 @@ pub fn join_escaped(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8
 
 /// The words that the shell makes of an `-Xcompiler` or `-Xlinker` value.
 pub fn shell_words(list: &[u8], style: Style) -> Vec<Vec<u8>> {
+    // Nearly every value is one plain word, and several rules ask about each.
+    if !list.is_empty() && list.iter().all(|byte| *byte != b',' && is_shell_safe(*byte)) {
+        return vec![list.to_vec()];
+    }
     split(list, style).iter().flat_map(|item| words_of_item(item)).collect()
 }
 
@@ -157,6 +161,14 @@ mod tests {
     }
 
     proptest::proptest! {
+        #[test]
+        fn a_plain_word_is_read_as_any_other_list(list in "[ -~]{0,4}") {
+            for style in [Style::Escaped, Style::Linker] {
+                let words: Vec<_> = split(list.as_bytes(), style).iter().flat_map(|item| words_of_item(item)).collect();
+                assert_eq!(shell_words(list.as_bytes(), style), words);
+            }
+        }
+
         #[test]
         fn host_words_survive_both_layers(words in proptest::collection::vec("[ -~]{1,12}", 1..4)) {
             let expected: Vec<_> = words.iter().map(|word| word.as_bytes().to_vec()).collect();

@@ -8,34 +8,37 @@ use super::lists::{self, Style};
 use super::{Arg, Invocation, Kind};
 use crate::catalog::file_kinds::FileKind;
 
-/// Where nvcc stops.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// Where nvcc stops. If a command asks for several, the earliest here wins, as `-E` does over `-c`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
     /// `--version` and the like, or no input at all.
     Query,
     Preprocess,
     Ptx,
     Cubin,
-    Compile,
     DeviceLink,
+    Compile,
     Link,
 }
 
-/// The options that select each phase. If a command has several, the earliest here wins, as `-E` does over `-c`.
-const PHASE_OPTIONS: [(Phase, &[&str]); 6] = [
-    (Phase::Query, &["-V", "-h", "-arch-ls", "-code-ls"]),
-    (Phase::Preprocess, &["-E", "-M", "-MM"]),
-    (Phase::Ptx, &["-ptx", "-optix-ir", "-ltoir"]),
-    (Phase::Cubin, &["-cubin"]),
-    (Phase::DeviceLink, &["-dlink"]),
-    (Phase::Compile, &["-c", "-dc", "-dw", "-fatbin", "-cuda", "-lib"]),
-];
+fn phase_selected_by(option: &str) -> Option<Phase> {
+    match option {
+        "-V" | "-h" | "-arch-ls" | "-code-ls" => Some(Phase::Query),
+        "-E" | "-M" | "-MM" => Some(Phase::Preprocess),
+        "-ptx" | "-optix-ir" | "-ltoir" => Some(Phase::Ptx),
+        "-cubin" => Some(Phase::Cubin),
+        "-dlink" => Some(Phase::DeviceLink),
+        "-c" | "-dc" | "-dw" | "-fatbin" | "-cuda" | "-lib" => Some(Phase::Compile),
+        _ => None,
+    }
+}
 
 pub fn phase(command: &Invocation) -> Phase {
     if command.inputs().next().is_none() {
         return Phase::Query;
     }
-    PHASE_OPTIONS.into_iter().find(|(_, options)| command.has_any(options)).map_or(Phase::Link, |(phase, _)| phase)
+    let options = command.args.iter().filter(|arg| arg.kind == Kind::Option);
+    options.filter_map(|option| phase_selected_by(&option.name)).min().unwrap_or(Phase::Link)
 }
 
 /// Whether nvlink runs, and so needs to find libraries.
@@ -194,4 +197,28 @@ pub fn is_condas_ccbin(arg: &Arg) -> bool {
     let name = arg.text().rsplit('/').next().unwrap_or_default();
     let is_cxx_driver = name.ends_with("-linux-gnu-c++") || name.ends_with("-linux-gnu-clang++");
     (name.contains("-conda") && is_cxx_driver) || arg.bytes().is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::args::nvcc::parse_line;
+
+    #[test]
+    fn of_several_phases_the_same_one_wins_in_any_order() {
+        let ranked = [
+            ("--version", Phase::Query),
+            ("-E", Phase::Preprocess),
+            ("-ptx", Phase::Ptx),
+            ("-cubin", Phase::Cubin),
+            ("-dlink", Phase::DeviceLink),
+            ("-c", Phase::Compile),
+            ("", Phase::Link),
+        ];
+        for (&(first, expected), &(second, _)) in ranked.iter().zip(&ranked[1..]) {
+            for line in [format!("{first} {second} a.cu"), format!("{second} {first} a.cu")] {
+                assert_eq!(phase(&parse_line(&line)), expected, "{line}");
+            }
+        }
+    }
 }

@@ -16,6 +16,6 @@ pub fn apply(command: &Invocation, _: &CudaFacts) -> Changes {
 
 /// A flag that lacks its value, at the end of the command, is left to fail. It would swallow one of nvcc's words.
 fn is_whole_host_flag(arg: &Arg) -> bool {
-    let lacks_value = arg.value.is_none() && gcc_options::has(&arg.name, Property::TakesValue);
-    arg.kind == Kind::Foreign && !lacks_value && gcc_options::is_host_flag(&arg.name)
+    let lacks_value = || arg.value.is_none() && gcc_options::has(&arg.name, Property::TakesValue);
+    arg.kind == Kind::Foreign && !lacks_value() && gcc_options::is_host_flag(&arg.name)
 }
