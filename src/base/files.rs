@@ -43,7 +43,8 @@ pub fn is_executable(path: &Utf8Path) -> bool {
 /// whoever can write there can run code as this user.
 pub fn is_private(dir: &Utf8Path) -> bool {
     let user = rustix::process::geteuid().as_raw();
-    let (Ok(entry), Ok(target)) = (dir.symlink_metadata(), dir.metadata()) else { return false };
+    let Ok(entry) = dir.symlink_metadata() else { return false };
+    let Ok(target) = (if entry.is_symlink() { dir.metadata() } else { Ok(entry.clone()) }) else { return false };
     let others_can_write = target.mode() & 0o022 != 0;
     target.is_dir() && entry.uid() == user && target.uid() == user && !others_can_write
 }

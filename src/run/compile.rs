@@ -69,6 +69,8 @@ pub fn run_with(
         }
         // There is no code if the toolkit has gained a library, which calls for a new plan.
         if let Some(code) = retry::run(machine, &plan, &|plan| finish(machine, plan), &mut downloads)? {
+            // The process is about to end. Freeing the plan would write to pages that the fork has write-protected.
+            std::mem::forget(plan);
             return Ok(code);
         }
     }

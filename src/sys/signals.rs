@@ -9,7 +9,7 @@ use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -26,7 +26,9 @@ struct Handlers {
 }
 
 /// Installed at the first `defer`, so a run that defers nothing never touches its signals.
-static HANDLERS: LazyLock<Handlers> = LazyLock::new(|| {
+static HANDLERS: OnceLock<Handlers> = OnceLock::new();
+
+fn install_handlers() -> Handlers {
     let handlers = Handlers { received: Arc::default(), is_fatal: Arc::new(AtomicBool::new(true)) };
     for signal in TERMINATING {
         // `nohup` and a shell's `&` ignore some signals. A handler would undo that, for our children too.
@@ -38,7 +40,7 @@ static HANDLERS: LazyLock<Handlers> = LazyLock::new(|| {
             .expect("these three signals can be handled");
     }
     handlers
-});
+}
 
 fn is_ignored(signal: c_int) -> bool {
     // SAFETY: with a null new action, sigaction only fills in `current`, which is plain data.
@@ -52,11 +54,13 @@ fn is_ignored(signal: c_int) -> bool {
 /// While this lives, signals are only recorded. Dropping the outermost one delivers a signal that came, so declare it
 /// before whatever must be cleaned up first.
 pub struct Deferred {
+    handlers: &'static Handlers,
     is_outermost: bool,
 }
 
 pub fn defer() -> Deferred {
-    Deferred { is_outermost: HANDLERS.is_fatal.swap(false, SeqCst) }
+    let handlers = HANDLERS.get_or_init(install_handlers);
+    Deferred { handlers, is_outermost: handlers.is_fatal.swap(false, SeqCst) }
 }
 
 impl Drop for Deferred {
@@ -64,7 +68,7 @@ impl Drop for Deferred {
         if !self.is_outermost {
             return;
         }
-        HANDLERS.is_fatal.store(true, SeqCst);
+        self.handlers.is_fatal.store(true, SeqCst);
         if let Some(signal) = received() {
             die_of(signal);
         }
@@ -73,7 +77,7 @@ impl Drop for Deferred {
 
 /// The signal that is being put off, if one came.
 pub fn received() -> Option<c_int> {
-    match HANDLERS.received.load(SeqCst) {
+    match HANDLERS.get()?.received.load(SeqCst) {
         0 => None,
         signal => Some(signal as c_int),
     }

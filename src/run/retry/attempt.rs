@@ -93,8 +93,8 @@ impl<'a> Runner<'a> {
     /// An attempt whose messages are in the user's language, and whose errors are in English.
     fn run_and_read(&mut self, plan: Plan, mut claim: Claim, is_live: bool) -> Result<Attempt> {
         let can_be_repeated =
-            !self.machine.settings.strict && !plan.command.args.iter().any(command_line::names_a_pipe);
-        if !language::is_foreign(&self.machine.context) || !can_be_repeated {
+            || !self.machine.settings.strict && !plan.command.args.iter().any(command_line::names_a_pipe);
+        if !language::is_foreign(&self.machine.context) || !can_be_repeated() {
             return self.run(&plan, &mut claim, is_live);
         }
         // Nothing is shown as it comes, since an error that a mend will take back could not be told from a warning.
