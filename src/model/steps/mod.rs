@@ -17,7 +17,6 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use self::depfile::Depfile;
-use self::reusable::{HostCompile, Ptxas};
 use crate::model::args::os;
 
 /// Why a command is left to the compiler itself. `gpushim explain` shows it.
@@ -44,9 +43,6 @@ pub struct Graph {
     pub temporary_prefix: Option<PathBuf>,
     /// The temporary files that are known by name.
     pub temporary_files: Vec<PathBuf>,
-    /// Each of the steps whose results could be kept, or why its cannot be.
-    pub ptxas: Vec<Result<Ptxas, Obstacle>>,
-    pub host_compiles: Vec<Result<HostCompile, Obstacle>>,
 }
 
 impl Graph {

@@ -17,7 +17,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::depfile::{Depfile, DepfileOptions};
-use super::reusable::{FATBIN, HostCommands, HostCompile, Ptxas};
+use super::reusable::{FATBIN, HostCommands, HostCompile, Ptxas, Reusable};
 use super::{Action, Graph, Guess, LateInput, Listed, Obstacle, Priority, Stage, Step, Words};
 use super::{STAGED, TEMPORARY_NAME, beside, bytes_of, path, unknown_line, with_single_slashes};
 use crate::catalog::gcc_options::{self, Property};
@@ -53,8 +53,8 @@ struct Line {
     source: usize,
 }
 
-pub fn parse(listing: &[u8], depfile: Option<&DepfileOptions>) -> Result<Graph, Obstacle> {
-    let mut graph = Graph::default();
+pub fn parse(listing: &[u8], depfile: Option<&DepfileOptions>) -> Result<(Graph, Reusable), Obstacle> {
+    let (mut graph, mut reusable) = (Graph::default(), Reusable::default());
     let mut lines = read_lines(listing, &mut graph)?;
     if !lines.iter().any(|line| line.tool == Tool::HostHalf) {
         return Err("it makes no object from a CUDA source".into());
@@ -67,13 +67,13 @@ pub fn parse(listing: &[u8], depfile: Option<&DepfileOptions>) -> Result<Graph, 
     }
     for index in 0..lines.len() {
         if lines[index].tool == Tool::Ptxas {
-            graph.ptxas.push(Ptxas::parse(index, &lines[index].text));
+            reusable.ptxas.push(Ptxas::parse(index, &lines[index].text));
         } else if lines[index].tool == Tool::HostHalf {
             let (cudafe, cicc) = front_ends(&lines, index)?;
             for step in producers(&lines, cicc).into_iter().chain([cicc]) {
                 graph.steps[step].priority.stage = Stage::Host;
             }
-            graph.host_compiles.push(host_compile(&lines, index, cudafe, cicc));
+            reusable.host_compiles.push(host_compile(&lines, index, cudafe, cicc));
             start_host_half_early(&mut lines, index, cudafe, cicc, &mut graph)?;
         }
     }
@@ -84,7 +84,7 @@ pub fn parse(listing: &[u8], depfile: Option<&DepfileOptions>) -> Result<Graph, 
             graph.steps[index].guess = Some(guess);
         }
     }
-    Ok(graph)
+    Ok((graph, reusable))
 }
 
 /// The lines that are steps. The rest goes into `graph`.

@@ -21,6 +21,13 @@ use crate::model::args::os;
 
 pub(super) const FATBIN: &str = "--embedded-fatbin=";
 
+/// Each of a graph's steps whose result could be kept, or why its cannot be.
+#[derive(Debug, Default)]
+pub struct Reusable {
+    pub ptxas: Vec<Result<Ptxas, Obstacle>>,
+    pub host_compiles: Vec<Result<HostCompile, Obstacle>>,
+}
+
 #[derive(Debug)]
 pub struct Ptxas {
     pub step: usize,

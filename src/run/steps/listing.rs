@@ -8,6 +8,7 @@ use super::scratch::Scratch;
 use crate::model::compiler::Compiler;
 use crate::model::plan::Plan;
 use crate::model::steps::request::Request;
+use crate::model::steps::reusable::Reusable;
 use crate::model::steps::{Graph, Obstacle, clang, nvcc};
 use crate::run::program;
 use crate::sys::process::{Children, Stream};
@@ -21,7 +22,12 @@ const DRY_RUN: usize = 0;
 const LOGGED_RUN: usize = 1;
 
 /// clang's steps get their files in `dir`.
-pub fn read(plan: &Plan, request: &Request, children: &mut Children, dir: &Path) -> Result<Graph, Obstacle> {
+pub fn read(
+    plan: &Plan,
+    request: &Request,
+    children: &mut Children,
+    dir: &Path,
+) -> Result<(Graph, Reusable), Obstacle> {
     if plan.compiler == Compiler::Nvcc {
         return nvccs_graph(plan, request, children);
     }
@@ -31,11 +37,11 @@ pub fn read(plan: &Plan, request: &Request, children: &mut Children, dir: &Path)
     children.start(LOGGED_RUN, logged_run, false).map_err(describe)?;
     let answers = ask(clangs_dry_run(plan, request, dir), children)?;
     let unit_id = clang::unit_id(&answers.log).ok_or("clang does not log its commands")?;
-    clang::parse(&answers.listing, dir, Some(&unit_id))
+    Ok((clang::parse(&answers.listing, dir, Some(&unit_id))?, Reusable::default()))
 }
 
 /// The steps, if they are ones that gpushim knows. Nothing is compiled.
-pub fn foresee(machine: &Machine, plan: &Plan, request: &Request) -> Result<Graph, Obstacle> {
+pub fn foresee(machine: &Machine, plan: &Plan, request: &Request) -> Result<(Graph, Reusable), Obstacle> {
     let mut children = Children::new().map_err(describe)?;
     if plan.compiler == Compiler::Nvcc {
         return nvccs_graph(plan, request, &mut children);
@@ -43,10 +49,10 @@ pub fn foresee(machine: &Machine, plan: &Plan, request: &Request) -> Result<Grap
     let scratch = Scratch::new(&program::temporary_dir(machine, plan)).map_err(describe)?;
     let dir = scratch.dir.path();
     let answers = ask(clangs_dry_run(plan, request, dir), &mut children)?;
-    clang::parse(&answers.listing, dir, None)
+    Ok((clang::parse(&answers.listing, dir, None)?, Reusable::default()))
 }
 
-fn nvccs_graph(plan: &Plan, request: &Request, children: &mut Children) -> Result<Graph, Obstacle> {
+fn nvccs_graph(plan: &Plan, request: &Request, children: &mut Children) -> Result<(Graph, Reusable), Obstacle> {
     let mut dry_run = program::command_with(plan, &["--dryrun".into()]);
     dry_run.args(&request.arguments);
     nvcc::parse(&ask(dry_run, children)?.listing, request.depfile.as_ref())

@@ -67,7 +67,7 @@ pub fn foresee(machine: &Machine, plan: &mut Plan) {
         Way::Whole(obstacle) => Err(obstacle.clone()),
     };
     let forecast = match graph {
-        Ok(mut graph) => reuse::forecast(machine, plan, &mut graph),
+        Ok((graph, reusable)) => reuse::forecast(machine, plan, &graph, reusable),
         Err(obstacle) => {
             plan.way = Way::Whole(obstacle);
             Forecast::nothing("the compiler runs its steps itself")
@@ -86,8 +86,8 @@ pub fn run(machine: &Machine, plan: &Plan, merges: bool, mut take: impl FnMut(St
     // Signals wait for as long as this lives, so it has to outlive the temporary files.
     let mut children = Children::shielded().ok()?;
     let mut scratch = Scratch::new(&program::temporary_dir(machine, plan)).ok()?;
-    let outcome = listing::read(plan, request, &mut children, scratch.dir.path()).and_then(|mut graph| {
-        let mut reuse = Reuse::new(machine, plan, request.cores, &mut graph);
+    let outcome = listing::read(plan, request, &mut children, scratch.dir.path()).and_then(|(mut graph, reusable)| {
+        let mut reuse = Reuse::new(machine, plan, request.cores, &mut graph, reusable);
         scratch.adopt(&graph).map_err(listing::describe)?;
         let schedule =
             Schedule::new(&machine.cache, plan, request.cores, &graph, &mut reuse, merges, scratch.dir.path());

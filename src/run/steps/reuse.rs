@@ -18,7 +18,7 @@ use super::output::Output;
 use super::split::{Course, SplitCompile};
 use crate::base::{digest, files};
 use crate::model::plan::{Forecast, Plan};
-use crate::model::steps::reusable::{HostCompile, Ptxas};
+use crate::model::steps::reusable::{Ptxas, Reusable};
 use crate::model::steps::{Graph, Obstacle};
 use crate::settings::variables;
 use crate::store::cache::results::Key;
@@ -46,9 +46,10 @@ pub enum Ending {
 
 impl Reuse {
     /// Splits the graph's host compiles where that is exact, and pays: with a store, or with a second core.
-    pub fn new(machine: &Machine, plan: &Plan, cores: usize, graph: &mut Graph) -> Self {
-        let (ptxas, hosts) = candidates(machine, plan, graph);
-        let kept = Kept::open(&Environment { machine, plan, graph }).ok().map(Rc::new);
+    pub fn new(machine: &Machine, plan: &Plan, cores: usize, graph: &mut Graph, reusable: Reusable) -> Self {
+        let environment = Environment { machine, plan, graph };
+        let Reusable { ptxas, host_compiles: hosts } = with_programs_checked(reusable, &environment);
+        let kept = Kept::open(&environment).ok().map(Rc::new);
         let name = graph.temporary_name().to_vec();
         let splits = hosts.into_iter().flatten().filter(|_| kept.is_some() || cores > 1).map(|host| host.split(graph));
         let hosts = splits.map(|split| SplitCompile::new(split, kept.clone(), &name)).collect();
@@ -122,9 +123,10 @@ fn ptxas_input(ptx: &Path) -> io::Result<(String, Vec<Stamp>)> {
 }
 
 /// What a compile would take from the store if it is there. Only the compile itself can show whether it is.
-pub fn forecast(machine: &Machine, plan: &Plan, graph: &mut Graph) -> Forecast {
-    let (ptxas, hosts) = candidates(machine, plan, graph);
-    let store = Kept::open(&Environment { machine, plan, graph }).map(drop);
+pub fn forecast(machine: &Machine, plan: &Plan, graph: &Graph, reusable: Reusable) -> Forecast {
+    let environment = Environment { machine, plan, graph };
+    let Reusable { ptxas, host_compiles: hosts } = with_programs_checked(reusable, &environment);
+    let store = Kept::open(&environment).map(drop);
     Forecast {
         host_assembly: store.clone().and(hosts.into_iter().try_for_each(|host| host.map(drop))),
         ptxas_output: store.and(match &ptxas[..] {
@@ -134,15 +136,15 @@ pub fn forecast(machine: &Machine, plan: &Plan, graph: &mut Graph) -> Forecast {
     }
 }
 
-type Candidates<T> = Vec<Result<T, Obstacle>>;
-
-/// Takes from the graph the steps whose options allow reuse, and checks their programs.
-fn candidates(machine: &Machine, plan: &Plan, graph: &mut Graph) -> (Candidates<Ptxas>, Candidates<HostCompile>) {
-    let (ptxas, hosts) = (std::mem::take(&mut graph.ptxas), std::mem::take(&mut graph.host_compiles));
-    let environment = Environment { machine, plan, graph };
-    let ptxas = ptxas.into_iter().map(|step| step.and_then(|it| real_name(&it.command[0], &environment).map(|_| it)));
-    let hosts = hosts.into_iter().map(|step| step.and_then(|it| check_gcc(it.program(), &environment).map(|()| it)));
-    (ptxas.collect(), hosts.collect())
+fn with_programs_checked(reusable: Reusable, environment: &Environment) -> Reusable {
+    let ptxas = reusable.ptxas.into_iter();
+    let hosts = reusable.host_compiles.into_iter();
+    Reusable {
+        ptxas: ptxas.map(|step| step.and_then(|it| real_name(&it.command[0], environment).map(|_| it))).collect(),
+        host_compiles: hosts
+            .map(|step| step.and_then(|it| check_gcc(it.program(), environment).map(|()| it)))
+            .collect(),
+    }
 }
 
 /// The name of the file behind a program, unless that is a wrapper.
