@@ -42,6 +42,7 @@ END = re.compile(r"\Z")
 # Each kind of edit adds text after a match, and `@` becomes a random number.
 EDITS = {
     "device statement": (DEVICE_BODY, ' if (threadIdx.x == @) printf("@");'),
+    "device call": (DEVICE_BODY, "\n  if (threadIdx.x == @) atomicAdd((int*)@, min(1, (int)sqrtf(clock())));\n"),
     "device lines": (DEVICE_BODY, '\n\n  if (threadIdx.x == @)\n    asm volatile("trap;");\n'),
     "device many lines": (DEVICE_BODY, "\n" * 40 + "  if (clock() == @) __threadfence();\n"),
     "device digit": (re.compile(DEVICE_BODY.pattern + r"[^{}]*?[-+*=] ?[1-9](?=[;) ])"), "@"),
@@ -91,7 +92,7 @@ def edit(files: list[Path], dice: random.Random) -> tuple[str, Path, bytes]:
     """Returns the kind of edit, the file, and what it held. The first file is the source."""
     while True:
         # Most edits are to device code, so that the others are often followed by one.
-        kind = dice.choice(list(EDITS) + list(EDITS)[:4] * 3)
+        kind = dice.choice(list(EDITS) + list(EDITS)[:5] * 2)
         pattern, addition = EDITS[kind]
         file = dice.choice(files) if pattern is DEVICE_BODY else files[0]
         text = file.read_bytes().decode("latin-1")

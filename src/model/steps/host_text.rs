@@ -11,14 +11,18 @@ use bstr::{ByteSlice, Finder};
 /// These give the line of the call that uses them, which may be far away if they are in a default argument.
 /// GCC's OpenMP has a directive that does so too.
 const LINE_TAKERS: [&str; 3] = ["__builtin_LINE", "source_location", "omp error"];
-/// The headers that define `source_location`. They give a line only to text that has this name.
-const DEFINES_LOCATION: &str = "/source_location\"";
+/// The headers of libstdc++ and libcu++ that define `source_location`, by a part of their directory. They give a line
+/// only to text that has this name.
+const LOCATION_HEADER: &str = "/source_location\"";
+const STANDARD_LIBRARIES: [&str; 2] = ["/include/c++/", "/cuda/std/source_location"];
 /// Thrust brings in this header of libcu++'s, which has `source_location` in default arguments. All the names that it
 /// gives to those functions hold `CUDA_ERROR`.
 const DEFINES_CUDA_ERROR: &str = "/cccl/cuda/std/__exception/cuda_error.h\"";
 const CUDA_ERROR: &str = "cuda_error";
 /// The files that use those functions, and whose line numbers therefore always count.
 const LIBRARY: &str = "/include/cccl/";
+/// cicc numbers the parameter of this function in the stub after the device code's temporaries.
+const CALLBACK: &[u8] = b"static void __nv_cudaEntityRegisterCallback(";
 
 pub struct HostText {
     /// Of the text that the compiler sees, without the line numbers.
@@ -37,6 +41,8 @@ struct File {
     name: Vec<u8>,
     defines_line_taker: bool,
     is_library: bool,
+    /// The greatest number that a line of code has had since that marker.
+    last_line: u64,
 }
 
 struct Reader<'a> {
@@ -110,14 +116,26 @@ impl Reader<'_> {
             _ if line == b"\n" => Ok(()),
             // The number of such a line shows only in a warning.
             _ if line.starts_with(b"#pragma GCC diagnostic ") => self.text.write_all(line),
-            _ => {
-                if self.file.is_library || self.file.defines_line_taker {
-                    self.text.write_all(&number.to_le_bytes())?;
-                }
-                self.lines.write_all(&number.to_le_bytes())?;
-                self.look_for_line_takers(line);
-                self.text.write_all(line)
+            _ => self.take_code(line, number),
+        }
+    }
+
+    fn take_code(&mut self, line: &[u8], number: u64) -> io::Result<()> {
+        self.lines.write_all(&number.to_le_bytes())?;
+        if self.file.is_library || self.file.defines_line_taker {
+            self.text.write_all(&number.to_le_bytes())?;
+        } else if number <= self.file.last_line {
+            // Without optimisation GCC adds a `nop` where a jump's place differs from its neighbours', so a line that
+            // comes again counts.
+            self.text.write_all(&(self.file.last_line - number).to_le_bytes())?;
+        }
+        self.file.last_line = self.file.last_line.max(number);
+        self.look_for_line_takers(line);
+        match line.strip_prefix(CALLBACK).and_then(parameter_name) {
+            Some(name) => {
+                self.text.write_all(&line.replace([name, b","].concat(), ",").replace([name, b")"].concat(), ")"))
             }
+            None => self.text.write_all(line),
         }
     }
 
@@ -138,10 +156,12 @@ impl Reader<'_> {
         if !name.is_empty() && name != self.file.name {
             let is_cuda_error = name.contains_str(DEFINES_CUDA_ERROR);
             self.has_cuda_error |= is_cuda_error;
+            let is_standard = STANDARD_LIBRARIES.iter().any(|part| name.contains_str(part));
             self.file = File {
                 name: name.into(),
-                defines_line_taker: is_cuda_error || name.contains_str(DEFINES_LOCATION),
+                defines_line_taker: is_cuda_error || (is_standard && name.contains_str(LOCATION_HEADER)),
                 is_library: name.contains_str(LIBRARY),
+                last_line: 0,
             };
             self.text.write_all(&[b"#", &without(self.temporary_name, name)[..], b"\n"].concat())?;
         }
@@ -158,6 +178,12 @@ impl Reader<'_> {
             self.names_cuda_error |= line.contains_str(CUDA_ERROR);
         }
     }
+}
+
+/// The name in `void **__T7) {`.
+fn parameter_name(text: &[u8]) -> Option<&[u8]> {
+    let name = text.split_once_str(")")?.0.rsplit_once_str("*")?.1;
+    name.starts_with(b"__T").then_some(name)
 }
 
 /// Whether it is continued by a backslash, or may open a raw string or a comment. cudafe++ is not known to write these.
@@ -210,6 +236,8 @@ mod tests {
         let texts = [
             "# 1 \"a.cu\"\nint f();\n",
             "# 1 \"a.cu\"\nint g();\n",
+            "# 1 \"a.cu\"\nint f();\n# 1\nint g();\n",
+            "# 1 \"a.cu\"\nint f();\n# 2\nint g();\n",
             "# 1 \"b.cu\"\nint f();\n",
             "# 1 \"a.cu\" 3\nint f();\n",
             "# 1 \"a.cu\"\n#pragma pack(1)\nint f();\n",
@@ -237,6 +265,7 @@ mod tests {
                       # 1 \"/include/cccl/cub/a.h\" 3\nvoid f() { cuda_error(); }\n";
         for (start, end, matter) in [
             ("", "int f(int = __builtin_LINE());\n", true),
+            ("", "# 1 \"own/source_location\"\nint f(int = __builtin_LINE());\n", true),
             ("", "#if 0\n__builtin_LINE()\n#endif\nint cuda_error;\n", false),
             (thrust, "# 1 \"a.cu\"\nint g();\n", false),
             (thrust, "# 1 \"a.cu\"\nauto g = source_location::current();\n", true),

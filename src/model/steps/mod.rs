@@ -62,6 +62,8 @@ pub struct Step {
     pub late_input: Option<LateInput>,
     /// Whether it leaves a file in TMPDIR when it is stopped, as cicc does.
     pub litters: bool,
+    /// Whether gpushim reads its messages.
+    pub needs_english: bool,
     /// For a step that gpushim has added, the driver's step whose work it shares.
     pub is_part_of: Option<usize>,
 }
@@ -129,7 +131,16 @@ impl LateInput {
 
 impl Step {
     fn new(action: Action, needs: Vec<usize>, priority: Priority) -> Self {
-        Self { action, needs, priority, guess: None, late_input: None, litters: false, is_part_of: None }
+        Self {
+            action,
+            needs,
+            priority,
+            guess: None,
+            late_input: None,
+            litters: false,
+            needs_english: false,
+            is_part_of: None,
+        }
     }
 }
 

@@ -20,6 +20,11 @@ use crate::catalog::ptxas_options;
 use crate::model::args::os;
 
 pub(super) const FATBIN: &str = "--embedded-fatbin=";
+/// How fatbinary's options start that name its other files. The empty fat binary is made without them.
+const FATBINARY_FILES: [&str; 2] = ["--image", "--create="];
+/// How its options start that only shape the data, or choose a section for it.
+const FATBINARY_FLAGS: [&str; 8] =
+    ["-64", "-g", "-compress", "--compress", "--cicc-cmdline=", "--cmdline=", "--device-c", "--ident="];
 
 /// Each of a graph's steps whose result could be kept, or why its cannot be.
 #[derive(Debug, Default)]
@@ -146,6 +151,11 @@ impl HostCommands {
         let mut listed = plain_words(fatbinary)?;
         let fatbin = listed.value(FATBIN).ok_or_else(|| unknown_line(fatbinary))?.to_vec();
         listed.words.retain(|word| !word.starts_with_str(FATBIN));
+        let is_known =
+            |word: &&Vec<u8>| starts_with_any(word, &FATBINARY_FILES) || starts_with_any(word, &FATBINARY_FLAGS);
+        if let Some(option) = listed.words[1..].iter().find(|word| !is_known(word)) {
+            return Err(may_do_more(option));
+        }
         Ok(Self { compiler, source: source.clone(), object: object.clone(), fatbinary: listed.words, fatbin })
     }
 
@@ -155,9 +165,13 @@ impl HostCommands {
     }
 
     fn fatbinary_with(&self, has_images: bool, output: &[u8]) -> Action {
-        let words = self.fatbinary.iter().filter(|word| has_images || !word.starts_with(b"--image"));
+        let words = self.fatbinary.iter().filter(|word| has_images || !starts_with_any(word, &FATBINARY_FILES));
         Action::Run(words.map(os).chain([os([FATBIN.as_bytes(), output].concat())]).collect())
     }
+}
+
+fn starts_with_any(word: &[u8], starts: &[&str]) -> bool {
+    starts.iter().any(|start| word.starts_with_str(start))
 }
 
 fn keeps_assembly(option: &[u8]) -> bool {
@@ -200,10 +214,11 @@ impl HostCompile {
         let Action::Run(whole) = std::mem::replace(&mut host.action, assembler) else {
             unreachable!("a host compile is a command");
         };
+        let preprocessor = commands.compiler_with(&["-E", "-dD", "-v", "-w"], &directives, &preprocessed);
         graph.steps.extend([
             compiler,
             added(commands.fatbinary_with(false, &commands.fatbin), Vec::new(), Stage::Aside),
-            added(commands.compiler_with(&["-E", "-dD", "-v", "-w"], &directives, &preprocessed), inputs, Stage::Aside),
+            Step { needs_english: true, ..added(preprocessor, inputs, Stage::Aside) },
         ]);
 
         let files = SplitFiles {

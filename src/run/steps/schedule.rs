@@ -20,6 +20,7 @@ use crate::model::compiler::Compiler;
 use crate::model::plan::Plan;
 use crate::model::steps::depfile::Depfile;
 use crate::model::steps::{Action, Graph, Obstacle};
+use crate::run::language;
 use crate::store::cache::Cache;
 use crate::sys::process::{self, Children};
 
@@ -245,6 +246,7 @@ impl<'a> Schedule<'a> {
         if step.litters {
             command.env("TMPDIR", self.temporary_dir);
         }
+        command.envs(step.needs_english.then_some(language::IN_ENGLISH));
         children.start(index, command, self.merges).map_err(describe)?;
         self.states[index] = state;
         Ok(())

@@ -166,15 +166,19 @@ impl SplitCompile {
     /// `log` is what GCC prints for `-v`. It has the options that the compiler proper gets, `-march=native` spelled out.
     fn complete_key(&mut self, log: &[u8]) -> Option<Lookup> {
         let Lookup::Preprocessing(mut key, stub) = std::mem::take(&mut self.lookup) else { return None };
-        let backend = identity::backend_in(&log.to_str_lossy())?;
+        let log_text = log.to_str().ok()?;
+        // A specs file can add options that the preprocessor does not get.
+        let specs = log_text.lines().filter_map(|line| line.strip_prefix("Reading specs from "));
+        let parts: Vec<_> = specs.map(Into::into).chain([identity::backend_in(log_text)?]).collect();
+        let stamps = parts.iter().map(|part| stamp(part)).collect::<Option<Vec<_>>>()?;
         let preprocessed = fs::read(&self.steps.files.preprocessed).ok()?;
         let digests = [log, &preprocessed].map(|text| digest::of_bytes(&without(&self.temporary_name, text)));
-        key.detail = digest::of(&(stub, digests, stamp(&backend)?));
+        key.detail = digest::of(&(stub, digests, stamps));
 
         // The empty fat binary is this compile's own file.
         let headers = preprocessed.lines().filter_map(header_entered_by);
         let headers = headers.filter(|header| header.file_name() != self.steps.files.empty_fatbin.file_name());
-        Some(Lookup::Complete(key, headers.chain([backend.into()]).collect()))
+        Some(Lookup::Complete(key, headers.chain(parts.into_iter().map(Into::into)).collect()))
     }
 
     fn course_of_assembler(&mut self) -> io::Result<Course> {

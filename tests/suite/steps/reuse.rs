@@ -4,7 +4,8 @@ use super::lab_with;
 use super::same_result::assert_same;
 use crate::support::*;
 
-const MOVE_LINES: &str = r"sed -i 's/\*p = 1;/&\n  *p += 3;/' a.cu";
+/// The call also changes a number that cicc puts in the stub.
+const MOVE_LINES: &str = r"sed -i 's/\*p = 1;/&\n  *p += 3 + atomicAdd(p, 1);/' a.cu";
 
 /// A source, and a store that no other test writes to.
 struct Edits {
@@ -76,11 +77,13 @@ fn thrusts_source_location_costs_nothing_unless_it_is_named() {
 }
 
 #[test]
-fn a_header_that_only_the_host_compile_reads_is_in_the_key() {
+fn files_that_only_the_host_compile_reads_are_in_the_key() {
     let mut edits = Edits::on("cu132");
-    edits.runs("mkdir own", "-c -I../own");
+    let options = "-c -I../own -Xcompiler -B../own/";
+    assert_eq!(edits.runs("mkdir own; gcc -dumpspecs >own/specs", options), "cc1plus ptxas");
     let shadow = r#"printf '#include_next "fatbinary_section.h"\nint added = 1;\n' >own/fatbinary_section.h"#;
-    assert_eq!(edits.runs(shadow, "-c -I../own"), "cc1plus");
+    assert_eq!(edits.runs(shadow, options), "cc1plus");
+    assert_eq!(edits.runs(r"sed -i '/^\*cc1_options:/{n;s/$/ -fwrapv/}' own/specs", options), "cc1plus");
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn whichever_step_fails() {
         "$TWO -DIN_PREPROCESSOR -MD -o old.o ../steps/fails.cu",
         "$TWO -DIN_DEVICE -DIN_ASSEMBLER -MD -o old.o ../steps/fails.cu",
         "-arch=sm_90 -DIN_HOST -DIN_DEVICE -o old.o ../steps/fails.cu",
-        "-arch=sm_80 -DIN_PTXAS -o old.o ../steps/fails.cu",
+        "-arch=sm_80 -DIN_PTXAS -Xfatbin --create=a.fatbin -o old.o ../steps/fails.cu",
         "-arch=sm_80 -DIN_PTXAS -Xcompiler --coverage,-fstack-usage ../steps/fails.cu",
         // nvcc finishes the first source, and never starts the third.
         "-arch=sm_80 -DIN_PTXAS ../kernel.cu ../steps/fails.cu ../steps/warns.cu",
