@@ -64,6 +64,7 @@ def _sdk_library_impl(ctx):
     toolchain = toolchain_of(ctx)
     find = _from_labels if toolchain.is_hermetic else _from_machine
     parts = [find(ctx, toolchain, name) for name in ctx.attr.libraries]
+    below = [dep[CcInfo].linking_context.linker_inputs for dep in ctx.attr.deps]
     linker_input = cc_common.create_linker_input(
         owner = ctx.label,
         libraries = depset([library for part in parts for library in part.libraries] or [_empty_archive(ctx)]),
@@ -74,13 +75,16 @@ def _sdk_library_impl(ctx):
         DefaultInfo(files = depset([file for part in parts for file in part.files])),
         CcInfo(
             compilation_context = ctx.attr._headers[CcInfo].compilation_context,
-            linking_context = cc_common.create_linking_context(linker_inputs = depset([linker_input])),
+            linking_context = cc_common.create_linking_context(
+                linker_inputs = depset([linker_input], transitive = below, order = "topological"),
+            ),
         ),
     ]
 
 sdk_library = rule(
     _sdk_library_impl,
     attrs = VENDOR | CXX_ATTRIBUTES | {
+        "deps": attr.label_list(providers = [CcInfo], doc = "What these libraries need, to link after them."),
         "libraries": attr.string_list(doc = "Names under a root's lib64, in the order to link them."),
         "linkopts": attr.string_list(),
         "_headers": vendor_label("headers"),
