@@ -43,7 +43,7 @@ def sdk_library(name, tags = None, **kwargs):
     Args:
         name: The target's name.
         tags: As on any rule.
-        **kwargs: `vendor`, `libraries`, `deps` and `linkopts`, and the attributes of any rule.
+        **kwargs: `vendor`, `libraries`, `optional`, `circular`, `deps` and `linkopts`, and the attributes of any rule.
     """
 
     # Every shared library of a program gets its own copy of the static runtime, as it does when nvcc links it.

@@ -29,21 +29,26 @@ def _from_machine(ctx, toolchain, name):
     args.add("--name", name)
     args.add("--output", library)
     args.add("--arguments", response_file)
+    if name in ctx.attr.optional:
+        args.add("--optional")
     run_step(
         ctx,
         toolchain,
         step = "library",
         args = args,
-        inputs = depset(),
+        inputs = toolchain.installs.files,
         outputs = [library, response_file],
         message = "Finding " + name,
         config = toolchain.record,
+        env = toolchain.installs.env,
         looks_at_machine = True,
     )
     return _link_part([library, response_file], flags = ["-Wl,@" + response_file.path])
 
 def _from_labels(ctx, toolchain, name):
-    library = library_file(toolchain, name)
+    library = library_file(toolchain, name, is_optional = name in ctx.attr.optional)
+    if not library:
+        return _link_part([])
     if library.extension == "a":
         # cc_shared_library may link a library whole, and all of libcudadevrt.a links only after a device link.
         # An archive that a flag names is always searched in the usual way.
@@ -64,6 +69,8 @@ def _sdk_library_impl(ctx):
     toolchain = toolchain_of(ctx)
     find = _from_labels if toolchain.is_hermetic else _from_machine
     parts = [find(ctx, toolchain, name) for name in ctx.attr.libraries]
+    if ctx.attr.circular:
+        parts = [_link_part([], ["-Wl,--start-group"])] + parts + [_link_part([], ["-Wl,--end-group"])]
     below = [dep[CcInfo].linking_context.linker_inputs for dep in ctx.attr.deps]
     linker_input = cc_common.create_linker_input(
         owner = ctx.label,
@@ -84,9 +91,11 @@ def _sdk_library_impl(ctx):
 sdk_library = rule(
     _sdk_library_impl,
     attrs = VENDOR | CXX_ATTRIBUTES | {
+        "circular": attr.bool(doc = "Whether these archives call each other."),
         "deps": attr.label_list(providers = [CcInfo], doc = "What these libraries need, to link after them."),
         "libraries": attr.string_list(doc = "Names under a root's lib64, in the order to link them."),
         "linkopts": attr.string_list(),
+        "optional": attr.string_list(doc = "Those of `libraries` that some releases lack."),
         "_headers": vendor_label("headers"),
         "_toolchain": vendor_label("toolchain"),
     },
