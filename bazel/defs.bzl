@@ -1,77 +1,47 @@
 """CUDA and HIP targets that take and give CcInfo. See docs/reference/bazel.md."""
 
-load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
-load("@rules_cc//cc:cc_test.bzl", "cc_test")
-load("//bazel/private:device_code.bzl", "device_code")
-load("//bazel/private:library.bzl", "gpu_library")
-
-# A binary or test is a GPU library inside a cc_binary or cc_test. These attributes go to the library alone.
-_FOR_LIBRARY = [
-    "additional_compiler_inputs",
-    "copts",
-    "defines",
-    "deps",
-    "hdrs",
-    "host_copts",
-    "includes",
-    "local_defines",
-    "rdc",
-    "srcs",
-]
-
-# These go to both, and all others to the cc_binary or cc_test alone.
-_FOR_BOTH = ["compatible_with", "exec_compatible_with", "features", "target_compatible_with", "testonly", "toolchains"]
-
-def _program(cc_rule, vendor, name, kwargs):
-    """Declares NAME.gpu, which holds the sources and the device link, and NAME, which is a `cc_rule` around it."""
-    library_attributes = {key: value for key, value in kwargs.items() if key in _FOR_LIBRARY + _FOR_BOTH}
-    program_attributes = {key: value for key, value in kwargs.items() if key not in _FOR_LIBRARY}
-    gpu_library(
-        name = name + ".gpu",
-        vendor = vendor,
-        alwayslink = True,
-        device_link = True,
-        tags = (kwargs.get("tags") or []) + ["manual"],
-        visibility = ["//visibility:private"],
-        **library_attributes
-    )
-    cc_rule(name = name, deps = [":%s.gpu" % name], **program_attributes)
+load("//bazel/private:program.bzl", "program")
+load("//bazel/private:rules.bzl", "RULES", "with_archs")
 
 def cuda_library(name, **kwargs):
     """Like cc_library, with every source compiled as CUDA."""
-    gpu_library(name = name, vendor = "cuda", **kwargs)
+    RULES.cuda_library(name = name, **with_archs(kwargs))
+
+def cuda_objects(name, **kwargs):
+    """Sources for a CUDA library or program to take in, whose `rdc` says how they are compiled."""
+    RULES.cuda_objects(name = name, **with_archs(kwargs))
 
 def cuda_binary(name, **kwargs):
     """Like cc_binary, with every source compiled as CUDA and a device link where one is needed."""
-    _program(cc_binary, "cuda", name, kwargs)
+    program("cuda_binary", name, kwargs)
 
 def cuda_test(name, **kwargs):
     """Like cc_test, with every source compiled as CUDA and a device link where one is needed."""
-    _program(cc_test, "cuda", name, {"testonly": True} | kwargs)
+    program("cuda_test", name, {"testonly": True} | kwargs)
 
 def hip_library(name, **kwargs):
     """Like cc_library, with every source compiled as HIP."""
-    gpu_library(name = name, vendor = "hip", **kwargs)
+    RULES.hip_library(name = name, **kwargs)
 
 def hip_binary(name, **kwargs):
     """Like cc_binary, with every source compiled as HIP and a device link where one is needed."""
-    _program(cc_binary, "hip", name, kwargs)
+    program("hip_binary", name, kwargs)
 
 def hip_test(name, **kwargs):
     """Like cc_test, with every source compiled as HIP and a device link where one is needed."""
-    _program(cc_test, "hip", name, {"testonly": True} | kwargs)
+    program("hip_test", name, {"testonly": True} | kwargs)
 
 def cuda_ptx(name, **kwargs):
     """Compiles one source to NAME.ptx."""
-    device_code(name = name, vendor = "cuda", kind = "ptx", **kwargs)
+    RULES.cuda_ptx(name = name, **with_archs(kwargs))
 
 def cuda_cubin(name, **kwargs):
     """Compiles one source to NAME.cubin, which is machine code for one GPU."""
-    device_code(name = name, vendor = "cuda", kind = "cubin", **kwargs)
+    RULES.cuda_cubin(name = name, **with_archs(kwargs))
 
 def cuda_fatbin(name, **kwargs):
     """Compiles one source to NAME.fatbin, which holds the code for every target."""
-    device_code(name = name, vendor = "cuda", kind = "fatbin", **kwargs)
+    RULES.cuda_fatbin(name = name, **with_archs(kwargs))
 
 def _if_enabled(vendor, if_true, if_false):
     return select({Label("//:%s_enabled" % vendor): if_true, "//conditions:default": if_false})

@@ -21,7 +21,18 @@ def _environment(ctx, toolchain, config, env):
         variables["GPUSHIM_CONFIG"] = config.path
     return variables
 
-def run_step(ctx, toolchain, step, args, inputs, outputs, message, config = None, env = {}, looks_at_machine = False):
+def run_step(
+        ctx,
+        toolchain,
+        step,
+        args,
+        inputs,
+        outputs,
+        message,
+        config = None,
+        env = {},
+        looks_at_machine = False,
+        runs_machines_compiler = False):
     """Registers one action.
 
     Args:
@@ -35,10 +46,11 @@ def run_step(ctx, toolchain, step, args, inputs, outputs, message, config = None
         config: The settings file that gpushim reads.
         env: More variables.
         looks_at_machine: Whether the outputs are links into this machine, which no cache may hold.
+        runs_machines_compiler: Whether it needs this machine even with a hermetic toolkit.
     """
     if looks_at_machine:
         requirements = {"local": "1", "no-cache": "1"}
-    elif toolchain.is_hermetic:
+    elif toolchain.is_hermetic and not runs_machines_compiler:
         requirements = {}
     else:
         # A compile is keyed by the toolkit's content, so it can be cached. But it reads the toolkit where that is

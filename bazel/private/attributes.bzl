@@ -1,5 +1,21 @@
 """Reads attributes as cc_library does."""
 
+def written_label(ctx):
+    """The label that the user wrote. The GPU code of a program NAME is in a target NAME.gpu."""
+    is_program = ctx.attr._kind.endswith(("_binary", "_test"))
+    label = str(ctx.label).removesuffix(".gpu") if is_program else str(ctx.label)
+    return label if ctx.label.workspace_name else label.lstrip("@")
+
+def refuse(ctx, attribute, problem):
+    """Fails, naming the rule and the attribute as the user wrote them."""
+    fail("in %s attribute of %s rule %s: %s" % (attribute, ctx.attr._kind, written_label(ctx), problem))
+
+def archs_of(ctx):
+    """The `archs` as one string, which is empty if there are none."""
+    if ctx.attr.vendor != "cuda":
+        return ""
+    return ";".join(ctx.attr.archs_as_list).strip() or ctx.attr.archs.strip()
+
 def words(ctx, name, more_targets = []):
     """An attribute's words, after `$(location)`, Make variables and shell quoting.
 
@@ -17,7 +33,7 @@ def words(ctx, name, more_targets = []):
         located = ctx.expand_location(value, targets)
         split = ctx.tokenize(ctx.expand_make_variables(name, located, {}))
         if name.endswith("defines") and len(split) != 1:
-            fail("%r is not one definition: quote its spaces" % value, attr = name)
+            refuse(ctx, name, "%r is not one definition: quote its spaces" % value)
         found += split
     return found
 
@@ -26,7 +42,7 @@ def _from_execution_root(ctx, include):
     parts = ctx.label.package.split("/") if ctx.label.package else []
     for part in ctx.expand_make_variables("includes", include, {}).split("/"):
         if include.startswith("/") or (part == ".." and not parts):
-            fail("%r is outside the repository" % include, attr = "includes")
+            refuse(ctx, "includes", "%r is outside the repository" % include)
         if part == "..":
             parts.pop()
         elif part not in ["", "."]:

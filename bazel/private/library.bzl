@@ -2,114 +2,106 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load(":archives.bzl", "archive", "file_of", "linker_inputs_of")
 load(":attributes.bzl", "words")
-load(
-    ":compile.bzl",
-    "COMPILE_ATTRIBUTES",
-    "compilation_context",
-    "compile_source",
-    "prerequisites",
-    "run_compiler",
-    "sources_of",
-)
+load(":compile.bzl", "asks_for_lto", "compilation_context", "compile_attributes", "compile_objects", "prerequisites")
 load(":cxx.bzl", "CXX_TOOLCHAINS", "cxx_of")
-load(":device_link.bzl", "link_guard", "merge_rdc", "rdc_aspect", "unlinked")
+load(
+    ":device_link.bzl",
+    "device_link",
+    "implicit_link",
+    "left_to_link",
+    "link_guard",
+    "merge_rdc",
+    "rdc_aspect",
+    "unit_of",
+    "without_implicit_links",
+)
+load(":objects.bzl", "objects_in")
 load(":vendors.bzl", "vendor_label")
 
-def _compile(ctx, cxx, context, source):
-    """Compiles one source, and returns its object."""
-
-    # The short path of a source in another repository starts with `../`, which would lead out of this directory.
-    source_path = source.short_path.replace("../", "external/")
-    output = ctx.actions.declare_file("_objs/%s/%s.o" % (ctx.label.name, source_path))
-    compile_source(ctx, cxx, context, source, output)
-    return output
-
-def _device_link(ctx, cxx, units):
-    """Links the units' device code, and returns the host object that holds it."""
-    objects = [file for unit in units for file in unit.objects]
-    output = ctx.actions.declare_file("_objs/%s/device_link.o" % ctx.label.name)
-    args = ctx.actions.args().add_all(objects)
-    run_compiler(ctx, cxx, "device-link", args, depset(objects), output, "Linking the device code of %{label}")
-    return output
-
-def _archive(ctx, cxx, name, objects, alwayslink):
-    """Puts the objects in a static library, and returns a list that has it, if there are any.
-
-    There is no shared library, because that could not reach the static runtime that is linked into the program.
-    """
-    if not objects:
-        return []
-    outputs = cc_common.create_compilation_outputs(objects = depset(objects), pic_objects = depset(objects))
-    context, _ = cc_common.create_linking_context_from_compilation_outputs(
-        name = name,
-        actions = ctx.actions,
-        cc_toolchain = cxx.toolchain,
-        feature_configuration = cxx.features,
-        compilation_outputs = outputs,
-        alwayslink = alwayslink,
-        disallow_dynamic_library = True,
-    )
-    return [library for linker_input in context.linker_inputs.to_list() for library in linker_input.libraries]
-
-def _default_info(ctx, archives):
-    files = [archive.static_library or archive.pic_static_library for archive in archives]
-    inherited = [target[DefaultInfo].default_runfiles for target in ctx.attr.deps + ctx.attr.data]
-    return DefaultInfo(files = depset(files), runfiles = ctx.runfiles(ctx.files.data).merge_all(inherited))
-
-def _gpu_library_impl(ctx):
-    cxx = cxx_of(ctx)
-    deps = ctx.attr.deps + [ctx.attr._runtime]
-    context = compilation_context(ctx, cxx, deps)
-    objects = [_compile(ctx, cxx, context, file) for file in sources_of(ctx)]
-    archives = _archive(ctx, cxx, ctx.label.name, objects, ctx.attr.alwayslink)
-
-    own_units = []
-    if ctx.attr.rdc and objects:
-        own_units.append(struct(vendor = ctx.attr.vendor, label = ctx.label, objects = tuple(objects)))
-    linked_units = []
-    if ctx.attr.device_link:
-        linked_units = unlinked(merge_rdc(ctx.attr.deps, own_units), ctx.attr.vendor)
-    if linked_units:
-        # With alwayslink, two device links of the same code are an error. Without it the linker would pick one.
-        linked_object = _device_link(ctx, cxx, linked_units)
-        archives = _archive(ctx, cxx, ctx.label.name + ".device_link", [linked_object], alwayslink = True) + archives
-
+def _linker_input(ctx, libraries, guard):
     # The flags go with the archives, since cc_shared_library leaves out a linker input that has no library.
-    guard = link_guard(needed = [] if linked_units else own_units, given = linked_units)
-    linker_input = cc_common.create_linker_input(
+    return cc_common.create_linker_input(
         owner = ctx.label,
-        libraries = depset(archives),
-        user_link_flags = guard + words(ctx, "linkopts", ctx.attr.additional_linker_inputs),
+        libraries = depset(libraries),
+        user_link_flags = guard + words(ctx, "linkopts", ctx.attr.additional_linker_inputs) + ctx.attr.host_linkopts,
         additional_inputs = depset(ctx.files.additional_linker_inputs),
     )
-    linker_inputs = depset(
-        [linker_input],
-        transitive = [dep[CcInfo].linking_context.linker_inputs for dep in deps],
-        order = "topological",
+
+def _default_info(ctx, deps, libraries):
+    inherited = [target[DefaultInfo].default_runfiles for target in deps + ctx.attr.data]
+    return DefaultInfo(
+        files = depset([library.static_library or file_of(library) for library in libraries]),
+        runfiles = ctx.runfiles(ctx.files.data).merge_all(inherited),
     )
-    linking_context = cc_common.create_linking_context(linker_inputs = linker_inputs)
+
+def _library_impl(ctx):
+    cxx, is_cuda = cxx_of(ctx), ctx.attr.vendor == "cuda"
+    deps = ctx.attr.deps + ctx.attr.implementation_deps
+    rdc = ctx.attr.rdc or asks_for_lto(ctx)
+
+    public_context = compilation_context(ctx, cxx, ctx.attr.deps + [ctx.attr._runtime])
+    private_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.implementation_deps]
+    context = cc_common.merge_compilation_contexts(compilation_contexts = [public_context] + private_contexts)
+    objects = compile_objects(ctx, cxx, context, rdc, ctx.label.name)
+
+    # Relocatable cuda_objects keep their own archives, so that two libraries above one still make a single unit of it.
+    taken_in = objects_in(deps)
+    below = linker_inputs_of(deps + [ctx.attr._runtime])
+    units = [unit_of(ctx, objects)] if rdc and objects else []
+    if rdc:
+        units += depset(transitive = [info.units for info in taken_in]).to_list()
+        below = depset(transitive = [info.linker_inputs for info in taken_in] + [below], order = "topological")
+    else:
+        objects = objects + depset(transitive = [info.objects for info in taken_in]).to_list()
+
+    # A device link refers to every object that it took. An implicit one comes too late to have them searched for.
+    libraries = archive(ctx, cxx, ctx.label.name, objects, ctx.attr.alwayslink, keeps_all = rdc and is_cuda)
+
+    linked_units, linked_archives, implicit = [], [], []
+    if ctx.attr.device_link or (rdc and is_cuda):
+        below = without_implicit_links(below) if is_cuda else below
+        left = left_to_link(ctx, merge_rdc(deps, units), below)
+        if (left.units or left.archives) and ctx.attr.device_link:
+            linked_units, linked_archives = left.units, left.archives
+            libraries = device_link(ctx, cxx, left) + libraries
+        elif left.units or left.archives:
+            implicit = [implicit_link(ctx, cxx, left)]
+
+    guard = [] if is_cuda else link_guard(needed = [] if linked_units else units, given = linked_units)
+    own = [_linker_input(ctx, libraries, guard)] + implicit
+    linker_inputs = depset(own, transitive = [below], order = "topological")
     return [
-        _default_info(ctx, archives),
-        CcInfo(compilation_context = context, linking_context = linking_context),
-        merge_rdc(ctx.attr.deps, own_units, linked_units),
+        _default_info(ctx, deps, libraries),
+        CcInfo(
+            compilation_context = public_context,
+            linking_context = cc_common.create_linking_context(linker_inputs = linker_inputs),
+        ),
+        merge_rdc(deps, units, [str(unit.label) for unit in linked_units] + [file.path for file in linked_archives]),
         prerequisites(ctx, context),
     ]
 
-gpu_library = rule(
-    _gpu_library_impl,
-    attrs = COMPILE_ATTRIBUTES | {
-        "additional_linker_inputs": attr.label_list(allow_files = True),
-        "alwayslink": attr.bool(),
-        "data": attr.label_list(allow_files = True),
-        "deps": attr.label_list(providers = [CcInfo], aspects = [rdc_aspect]),
-        "device_link": attr.bool(doc = "Link the relocatable device code of this library and of all below it."),
-        "include_prefix": attr.string(),
-        "linkopts": attr.string_list(),
-        "strip_include_prefix": attr.string(),
-        "_runtime": vendor_label("runtime"),
-    },
-    fragments = ["cpp"],
-    provides = [CcInfo],
-    toolchains = CXX_TOOLCHAINS,
-)
+def library_rule(vendor, kind):
+    """The rule that `kind` names, such as `cuda_library`."""
+    return rule(
+        _library_impl,
+        attrs = compile_attributes(vendor, kind) | {
+            "additional_linker_inputs": attr.label_list(allow_files = True),
+            "alwayslink": attr.bool(),
+            "data": attr.label_list(allow_files = True),
+            "deps": attr.label_list(providers = [CcInfo], aspects = [rdc_aspect]),
+            "device_link": attr.bool(doc = "Link the relocatable device code of this library and of all below it."),
+            "device_linkopts": attr.string_list(doc = "For each device link that takes this target's code."),
+            "host_linkopts": attr.string_list(doc = "As `linkopts`, with nothing expanded or split."),
+            "implementation_deps": attr.label_list(providers = [CcInfo], aspects = [rdc_aspect]),
+            "include_prefix": attr.string(),
+            "linkopts": attr.string_list(),
+            "rdc": attr.bool(doc = "Make relocatable device code."),
+            "strip_include_prefix": attr.string(),
+            "_runtime": vendor_label("runtime"),
+        },
+        fragments = ["cpp"],
+        provides = [CcInfo],
+        toolchains = CXX_TOOLCHAINS,
+    )

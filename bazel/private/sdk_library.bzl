@@ -3,10 +3,14 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":actions.bzl", "run_step")
+load(":archives.bzl", "empty_archive")
 load(":current_toolchain.bzl", "toolchain_of")
 load(":cxx.bzl", "CXX_ATTRIBUTES", "CXX_TOOLCHAINS", "cxx_of")
 load(":hermetic_libraries.bzl", "library_file", "loaded_with")
 load(":vendors.bzl", "VENDOR", "vendor_label")
+
+# The names by which a program may ask for the runtime. Only an action can tell the release of the machine's toolkit.
+_SHARED_RUNTIMES = ["libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13", "libcudart.so.14"]
 
 def _link_part(files, flags = [], libraries = []):
     """What one library adds to a link: the `files` that its `flags` name, or `libraries` for Bazel to link."""
@@ -59,11 +63,22 @@ def _from_labels(ctx, toolchain, name):
     files = [library] + loaded_with(toolchain, name)
     return _link_part(files, libraries = [_library_to_link(ctx, dynamic_library = file) for file in files])
 
-def _empty_archive(ctx):
-    """cc_shared_library leaves out the flags of a target that has no library, so such a target gets this one."""
-    archive = ctx.actions.declare_file("_sdk/%s/libempty.a" % ctx.label.name)
-    ctx.actions.write(archive, "!<arch>\n")
-    return _library_to_link(ctx, static_library = archive, pic_static_library = archive)
+def _shared_runtime(ctx, toolchain):
+    """Libraries that are the shared runtime in a dynamic link, and empty in a static one.
+
+    A dynamic link, which is cc_test's default, makes a shared library of each cc_library. Those cannot call the static
+    runtime in the program, whose symbols are hidden. Libraries come before flags, so that one is then left out.
+    """
+    if toolchain.is_hermetic:
+        file = library_file(toolchain, "libcudart.so", is_optional = True)
+        files = [file] if file else []
+    else:
+        found = _from_machine(ctx, toolchain, "libcudart.so").files[0]
+        files = [ctx.actions.declare_file(name, sibling = found) for name in _SHARED_RUNTIMES]
+        for file in files:
+            ctx.actions.symlink(output = file, target_file = found)
+    path = "_sdk/%s/for_%s/libempty.a"
+    return [empty_archive(ctx, cxx_of(ctx), path % (ctx.label.name, it.basename), dynamic_library = it) for it in files]
 
 def _sdk_library_impl(ctx):
     toolchain = toolchain_of(ctx)
@@ -71,10 +86,13 @@ def _sdk_library_impl(ctx):
     parts = [find(ctx, toolchain, name) for name in ctx.attr.libraries]
     if ctx.attr.circular:
         parts = [_link_part([], ["-Wl,--start-group"])] + parts + [_link_part([], ["-Wl,--end-group"])]
+    libraries = [library for part in parts for library in part.libraries]
+    if "libcudart_static.a" in ctx.attr.libraries:
+        libraries += _shared_runtime(ctx, toolchain)
     below = [dep[CcInfo].linking_context.linker_inputs for dep in ctx.attr.deps]
     linker_input = cc_common.create_linker_input(
         owner = ctx.label,
-        libraries = depset([library for part in parts for library in part.libraries] or [_empty_archive(ctx)]),
+        libraries = depset(libraries or [empty_archive(ctx, cxx_of(ctx), "_sdk/%s/libempty.a" % ctx.label.name)]),
         user_link_flags = [flag for part in parts for flag in part.flags] + ctx.attr.linkopts,
         additional_inputs = depset([file for part in parts if part.flags for file in part.files]),
     )

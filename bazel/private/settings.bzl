@@ -7,7 +7,9 @@ load(":cxx.bzl", "CXX_ATTRIBUTES", "CXX_TOOLCHAINS", "cxx_of")
 load(":vendors.bzl", "VENDOR", "vendor_label")
 
 SettingsInfo = provider("What a compile needs.", fields = {
+    "compilers": "The path of the file that src/commands/bazel/compilers.rs describes.",
     "config": "gpushim's settings file.",
+    "has_machines_clang": "Whether a clang that is installed on this machine compiles CUDA.",
     "inputs": "A depset that stands for the toolkit and the host compiler.",
 })
 
@@ -26,6 +28,12 @@ def _gpu_settings_impl(ctx):
         args.add("--hermetic")
     if ctx.attr._legacy[FlagInfo].value:
         args.add("--legacy")
+    clang = ""
+    if ctx.attr.vendor == "cuda" and ctx.attr._compiler[FlagInfo].value == "clang":
+        clang = ctx.attr._named_clang[FlagInfo].value or cxx.compiler
+        args.add("--clang=" + clang)
+        args.add_all(toolchain.include_dirs, format_each = "--include=%s")
+    has_machines_clang = clang.startswith("/")
     compilers = depset(transitive = [toolchain.headers, toolchain.tools, cxx.toolchain.all_files])
     run_step(
         ctx,
@@ -38,18 +46,25 @@ def _gpu_settings_impl(ctx):
         config = toolchain.record,
         # The fetch has found the GPUs already. A compile gets the same setting from its settings file.
         env = cxx.env | toolchain.target_env | {"GPUSHIM_DISABLE": "gpu-detection"},
-        looks_at_machine = not toolchain.is_hermetic,
+        looks_at_machine = has_machines_clang or not toolchain.is_hermetic,
     )
     return [
         DefaultInfo(files = depset([config])),
-        SettingsInfo(config = config, inputs = depset([host], transitive = [compilers])),
+        SettingsInfo(
+            compilers = host.path + "/compilers.json",
+            config = config,
+            has_machines_clang = has_machines_clang,
+            inputs = depset([host], transitive = [compilers]),
+        ),
     ]
 
 gpu_settings = rule(
     _gpu_settings_impl,
     attrs = VENDOR | CXX_ATTRIBUTES | {
         "_archs": vendor_label("archs_flag"),
+        "_compiler": attr.label(default = "//:cuda_compiler"),
         "_legacy": attr.label(default = "//:legacy"),
+        "_named_clang": attr.label(default = "//bazel/private:named_clang"),
         "_toolchain": vendor_label("toolchain"),
     },
     fragments = ["cpp"],

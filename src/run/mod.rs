@@ -10,7 +10,7 @@ pub mod journal;
 mod language;
 pub mod linker;
 pub mod notices;
-mod program;
+pub mod program;
 pub mod retry;
 pub mod steps;
 pub mod threads;

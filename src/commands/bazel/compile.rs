@@ -3,15 +3,17 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use camino::Utf8PathBuf;
 use itertools::Itertools;
 
-use super::cxx_flags;
+use super::compilers::Compilers;
+use super::{clang, cxx_flags, warnings};
 use crate::base::error::{Error, Result};
 use crate::base::{report, text};
 use crate::catalog::nvcc_options::short_name;
 use crate::commands::arch::cuda_facts;
 use crate::model::arch::fit::Fitted;
-use crate::model::arch::{Code, Request, Target, gencode};
+use crate::model::arch::{Code, Request, Target, gencode, sorted};
 use crate::model::args::Arg;
 use crate::model::args::lists::to_host;
 use crate::model::vendor::Vendor;
@@ -36,6 +38,12 @@ pub struct CompileAction {
     /// The GPU targets, in place of those of the settings file
     #[arg(long)]
     pub archs: Option<String>,
+    /// The rule and label that `archs` is an attribute of, for errors
+    #[arg(long)]
+    pub target: Option<String>,
+    /// The file in which the settings step describes the compilers
+    #[arg(long)]
+    pub compilers: Option<Utf8PathBuf>,
     /// Make relocatable device code
     #[arg(long)]
     pub rdc: bool,
@@ -48,6 +56,9 @@ pub struct CompileAction {
     /// A word for the host side alone
     #[arg(long = "host-copt", value_name = "HOST_COPT")]
     pub host_copts: Vec<String>,
+    /// An option for ptxas
+    #[arg(long = "ptxasopt", value_name = "PTXASOPT")]
+    pub ptxasopts: Vec<String>,
     /// A word for the GPU compiler, which gets there unchanged
     #[arg(long = "copt", value_name = "COPT")]
     pub copts: Vec<String>,
@@ -68,10 +79,15 @@ impl CompileAction {
         self.copts.iter().any(|word| gencode::is_target_option(&Arg::flag(option_name(word))))
     }
 
+    pub fn asks_for_lto(&self) -> bool {
+        self.copts.iter().any(|word| is_lto_option(word))
+    }
+
+    /// The arguments for nvcc or ROCm's clang, less the targets and the toolchain's warnings.
     pub fn arguments(&self) -> Result<Vec<OsString>> {
         let mut words = match self.vendor {
             Vendor::Cuda => nvcc_flags(self)?,
-            Vendor::Hip => clang_flags(self)?,
+            Vendor::Hip => clang::flags(self)?.into_iter().map(OsString::from).collect(),
         };
         let phase = match self.emit {
             Emit::Object => "-c",
@@ -84,24 +100,53 @@ impl CompileAction {
     }
 }
 
-pub fn run(action: CompileAction) -> Result<ExitCode> {
-    let mut arguments = action.arguments()?;
-    let mut machine = compile::shims_machine()?;
-    if let Some(archs) = &action.archs {
-        machine.settings.arch = Some(Setting { value: archs.clone(), origin: Origin::Variable("archs".into()) });
+pub fn run(mut action: CompileAction) -> Result<ExitCode> {
+    let machine = machine_for(action.archs.as_deref(), action.target.as_deref())?;
+    let compilers = action.compilers.as_deref().map(Compilers::read).transpose()?.unwrap_or_default();
+    if let Some(command) = &compilers.clang {
+        return clang::compile(&machine, &action, command, compilers.toolchains, &targets_of(&machine, &action)?);
     }
-    // The settings file switches off what rests on this, if its list came from the user.
-    machine.has_own_arch_setting = action.archs.is_none();
-    // A program loads such a file for the GPU that it was asked for. If the targets were left to the shim, it could
-    // answer a failure by compiling for an older one.
-    if action.emit != Emit::Object && !action.copts_name_targets() {
-        arguments.extend(target_options(&machine, &action)?.into_iter().flat_map(|arg| arg.words));
+
+    let mut targets = Vec::new();
+    if action.vendor == Vendor::Cuda && !action.copts_name_targets() {
+        if action.emit != Emit::Object {
+            // A program loads such a file for the GPU that it was asked for. If the targets were left to the shim, it
+            // could answer a failure by compiling for an older one.
+            targets = match &targets_of(&machine, &action)?[..] {
+                [only] if action.emit != Emit::Fatbin => vec![Arg::assignment("-arch", only.to_string())],
+                all => gencode::arguments(all),
+            };
+        } else if action.asks_for_lto() {
+            targets = gencode::gencodes(&for_lto(&targets_of(&machine, &action)?));
+            action.copts.retain(|word| !is_lto_option(word));
+        }
     }
+
+    // The warnings come first, so that the target's own options overrule them.
+    let asked = cxx_flags::warnings(&action.cxx_flags)?;
+    let mut arguments: Vec<OsString> = match action.vendor {
+        Vendor::Cuda => warnings::for_nvcc(&asked, compilers.toolchains).into_iter().flat_map(|it| it.words).collect(),
+        Vendor::Hip => warnings::for_another_clang(&asked).into_iter().map(OsString::from).collect(),
+    };
+    arguments.extend(action.arguments()?);
+    arguments.extend(targets.into_iter().flat_map(|arg| arg.words));
     compile::run(&machine, action.vendor.compiler(), &arguments)
 }
 
-/// The options that name the targets of a PTX, cubin or fatbin file.
-fn target_options(machine: &Machine, action: &CompileAction) -> Result<Vec<Arg>> {
+/// The machine as the shim sees it, with the `archs` of `target` in place of the settings file's list.
+pub fn machine_for(archs: Option<&str>, target: Option<&str>) -> Result<Machine> {
+    let mut machine = compile::shims_machine()?;
+    if let Some(archs) = archs {
+        let origin = target.map_or("archs".into(), |target| format!("`archs` of {target}"));
+        machine.settings.arch = Some(Setting { value: archs.into(), origin: Origin::Variable(origin) });
+    }
+    // The settings file switches off what rests on this, if its list came from the user.
+    machine.has_own_arch_setting = archs.is_none();
+    Ok(machine)
+}
+
+/// The targets that the output is to hold.
+fn targets_of(machine: &Machine, action: &CompileAction) -> Result<Vec<Target>> {
     let Fitted { targets, losses } = cuda_facts(machine)?.chosen(Request::Native)?;
     if action.emit == Emit::Cubin && !losses.is_empty() {
         let cause = format!("a cubin for another GPU cannot stand in for this one: {}", losses.join("; "));
@@ -114,10 +159,16 @@ fn target_options(machine: &Machine, action: &CompileAction) -> Result<Vec<Arg>>
         require_one_architecture(&targets)?;
     }
     Ok(match (action.emit, retarget::oldest(&targets)) {
-        (Emit::Ptx, Some(oldest)) => vec![Arg::assignment("-arch", Target::ptx(oldest.arch).to_string())],
-        (Emit::Cubin, Some(oldest)) => vec![Arg::assignment("-arch", Target::machine(oldest.arch).to_string())],
-        _ => gencode::arguments(&targets),
+        (Emit::Ptx, Some(oldest)) => vec![Target::ptx(oldest.arch)],
+        (Emit::Cubin, Some(oldest)) => vec![Target::machine(oldest.arch)],
+        _ => targets,
     })
+}
+
+/// What `-dlto` stands for. nvcc takes that option with one target only, whose `__CUDA_ARCH__` every GPU would get.
+fn for_lto(targets: &[Target]) -> Vec<Target> {
+    let intermediate = targets.iter().map(|target| Target::new(Code::Lto, target.source));
+    sorted(intermediate.chain(targets.iter().copied().filter(|target| target.code == Code::Ptx)))
 }
 
 /// sm_90 and sm_90a count as two. The plain PTX that comes with sm_90a does not.
@@ -151,6 +202,7 @@ fn nvcc_flags(action: &CompileAction) -> Result<Vec<OsString>> {
     if action.device_debug {
         words.push("-G".into());
     }
+    flags.extend(action.ptxasopts.iter().map(|option| Arg::option("-Xptxas", option)));
     words.extend(flags.into_iter().flat_map(|flag| flag.words));
     words.extend(with_last_dialect_only(&action.copts).into_iter().map(OsString::from));
     Ok(words)
@@ -182,30 +234,10 @@ fn option_name(word: &str) -> &str {
     short_name(word.split_once('=').map_or(word, |(name, _)| name))
 }
 
-fn is_dialect_option(word: &str) -> bool {
-    option_name(word) == "-std"
+fn is_lto_option(word: &str) -> bool {
+    ["-dlto", "-lto"].contains(&short_name(word))
 }
 
-fn clang_flags(action: &CompileAction) -> Result<Vec<OsString>> {
-    // By default the debug information and the id of the compilation unit both depend on the working directory,
-    // which differs between checkouts.
-    let unit_id = format!("-cuid={}", action.output);
-    let mut words = Vec::from(["-x", "hip", "-fdebug-compilation-dir=.", &unit_id].map(String::from));
-    if action.rdc {
-        words.push("-fgpu-rdc".into());
-    }
-    // nvcc optimises device code unless told otherwise, and clang does not. This makes the two vendors agree.
-    let has_level =
-        cxx_flags::sets_optimization_level(&action.cxx_flags)? || cxx_flags::sets_optimization_level(&action.copts)?;
-    if !has_level && !action.device_debug {
-        words.extend(["-Xarch_device".into(), "-O3".into()]);
-    }
-    words.extend(cxx_flags::for_clang(&action.cxx_flags)?);
-    if action.device_debug {
-        // As nvcc's `-G` does, this also switches off the optimisation of device code.
-        words.extend(["-g", "-Xarch_device", "-O0"].map(String::from));
-    }
-    words.extend(cxx_flags::for_clangs_host_side(&action.host_copts)?);
-    words.extend(action.copts.iter().cloned());
-    Ok(words.into_iter().map(OsString::from).collect())
+fn is_dialect_option(word: &str) -> bool {
+    option_name(word) == "-std"
 }

@@ -31,6 +31,8 @@ enum Meaning<'a> {
     /// A header that is read before the source.
     Include(&'a str),
     Dialect(&'a str),
+    /// Which of these apply depends on the compiler, so they are kept apart for [`super::warnings`].
+    Warning,
     /// It is left out. See [`Flag::meaning`] for the reasons.
     Unwanted,
     Other,
@@ -69,9 +71,11 @@ impl<'a> Flag<'a> {
         if let Some(dialect) = self.value_of("-std=", "--std") {
             return Meaning::Dialect(dialect);
         }
-        // Both GPU compilers give the host compiler generated code, which sets off warnings that nobody can mend.
+        if self.is_warning() {
+            return Meaning::Warning;
+        }
         // The language is CUDA or HIP, whatever the toolchain says.
-        if self.is_warning() || self.names_language() || FOR_THE_DRIVER.contains(&self.option) {
+        if self.names_language() || FOR_THE_DRIVER.contains(&self.option) {
             return Meaning::Unwanted;
         }
         // Nothing is linked on the host here, and clang warns of a linker flag that it does not use.
@@ -119,13 +123,18 @@ pub fn sets_optimization_level(words: &[String]) -> Result<bool> {
     Ok(parse(words)?.iter().any(|flag| is_level(flag.option) || applies_to_device(flag)))
 }
 
-/// The toolchain's flags for ROCm's clang, which reads them as they are.
+/// The flags that switch warnings on and off, or make errors of them.
+pub fn warnings(words: &[String]) -> Result<Vec<&str>> {
+    Ok(parse(words)?.iter().filter(|flag| matches!(flag.meaning(), Meaning::Warning)).map(|flag| flag.option).collect())
+}
+
+/// The toolchain's flags for clang, which reads them as they are.
 pub fn for_clang(words: &[String]) -> Result<Vec<String>> {
-    let kept = parse(words)?.into_iter().filter(|flag| !matches!(flag.meaning(), Meaning::Unwanted));
+    let kept = parse(words)?.into_iter().filter(|flag| !matches!(flag.meaning(), Meaning::Unwanted | Meaning::Warning));
     Ok(kept.flat_map(|flag| flag.words()).map(String::from).collect())
 }
 
-/// A target's `host_copts` for ROCm's clang.
+/// A target's `host_copts` for clang.
 pub fn for_clangs_host_side(words: &[String]) -> Result<Vec<String>> {
     let mut arguments = Vec::new();
     for flag in parse(words)? {
@@ -152,7 +161,7 @@ pub fn for_nvcc(words: &[String]) -> Result<Vec<Arg>> {
     let mut arguments: Vec<Arg> = Vec::new();
     for flag in parse(words)? {
         let argument = match flag.meaning() {
-            Meaning::Unwanted => continue,
+            Meaning::Unwanted | Meaning::Warning => continue,
             Meaning::Dialect(dialect) => {
                 // GCC takes the last dialect in silence, and nvcc warns if there are two.
                 arguments.retain(|earlier| !earlier.is("-std"));
@@ -190,9 +199,10 @@ mod tests {
     }
 
     #[test]
-    fn what_shapes_an_object_is_kept_and_warnings_are_not() {
+    fn what_shapes_an_object_is_kept_and_warnings_are_set_apart() {
         let line = "-Wall -std=c++14 -D A=1,2 -fno-canonical-system-headers -isystem -Wdir -pedantic -O2 -std=c++17";
         assert_eq!(clang(line), "-std=c++14 -D A=1,2 -isystem -Wdir -O2 -std=c++17");
+        assert_eq!(warnings(&words(line)).unwrap(), ["-Wall", "-pedantic"]);
         assert_eq!(nvcc(line), r"-D A=1\,2 -Xcompiler -isystem,-Wdir -Xcompiler -O2 -std=c++17");
     }
 

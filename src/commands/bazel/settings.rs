@@ -4,14 +4,15 @@
 
 use camino::Utf8PathBuf;
 
+use super::compilers::Compilers;
 use super::sdk::Sdk;
-use super::{cxx_flags, legacy, outputs};
+use super::{clang, cxx_flags, legacy, outputs};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::repairs::{DEFAULT_VIRTUAL_ARCH, GPU_DETECTION, HOST_COMPILER, LOCK_STEP_WARPS};
 use crate::model::arch::amd::{self, Gfx};
 use crate::model::arch::dialects::{self, Dialect};
-use crate::model::arch::{Arch, Request, render};
+use crate::model::arch::{Arch, Request, Target, render};
 use crate::model::args::lists::{path_option, to_host};
 use crate::model::args::{Arg, Invocation};
 use crate::model::vendor::Vendor;
@@ -41,6 +42,12 @@ pub struct SettingsAction {
     /// The C++ toolchain's command line.
     #[arg(long = "cxx-flag", value_name = "CXX_FLAG")]
     cxx_flags: Vec<String>,
+    /// The clang that is to compile CUDA in place of nvcc.
+    #[arg(long)]
+    clang: Option<String>,
+    /// A directory of the toolkit's headers, for a trial of that clang.
+    #[arg(long = "include", value_name = "INCLUDE")]
+    includes: Vec<String>,
     /// Whether the toolkit is among the action's inputs. The outputs then name no file that Bazel does not know.
     #[arg(long)]
     hermetic: bool,
@@ -50,7 +57,7 @@ pub struct SettingsAction {
     /// Output: the settings file.
     #[arg(long)]
     output: Utf8PathBuf,
-    /// Output: a directory with links to a host compiler of this machine, and any headers that were mended for it.
+    /// Output: a directory with `compilers.json`, links to compilers of this machine, and any headers that they need.
     #[arg(long)]
     host: Utf8PathBuf,
 }
@@ -60,6 +67,7 @@ pub fn run(machine: &Machine, action: SettingsAction) -> Result<Vec<String>> {
     let sdk = Sdk::choose(machine, action.vendor)?;
     let mut notices = Vec::new();
     let mut disabled = vec![GPU_DETECTION];
+    let mut compilers = Compilers::default();
     let mut table = toml::Table::new();
     // Each action of a hermetic toolchain is told where its own copy of the toolkit is.
     if !action.hermetic {
@@ -69,6 +77,7 @@ pub fn run(machine: &Machine, action: SettingsAction) -> Result<Vec<String>> {
     table.insert("threads".into(), 1.into());
     table.insert("reproducible".into(), true.into());
 
+    let system_headers = as_system_headers(&sdk);
     match sdk {
         Sdk::Cuda(toolkit) => {
             let facts = TargetFacts::gather(machine, &toolkit.capabilities(machine)?)?;
@@ -76,18 +85,35 @@ pub fn run(machine: &Machine, action: SettingsAction) -> Result<Vec<String>> {
             if action.has_archs_flag() || facts.default.is_some() || facts.forced.is_some() {
                 disabled.extend([DEFAULT_VIRTUAL_ARCH, LOCK_STEP_WARPS]);
             }
-            table.insert("arch".into(), cuda_targets(facts, &action, &mut notices)?.into());
+            let targets = cuda_targets(facts, &action, &mut notices)?;
+            table.insert("arch".into(), render::bazel(&targets).into());
 
-            let host = choose_host(machine, &toolkit, &action)?;
-            let ccbin = if action.hermetic { keep_host(&host, &action)? } else { link_host(&host, &action)? };
-            notices.extend(host.notice());
-            let mut flags = vec![ccbin];
-            if !needs_gpushims_cache(&host) {
-                flags.extend(repair_flags(&host, &action)?);
+            let mut flags = Vec::new();
+            if let Some(program) = &action.clang {
+                let wanted = clang::Wanted {
+                    program,
+                    cxx: &action.cxx,
+                    cxx_flags: &action.cxx_flags,
+                    includes: &action.includes,
+                    targets: &targets,
+                    is_hermetic: action.hermetic,
+                };
+                compilers = clang::prepare(machine, &toolkit, &wanted, &action.host)?;
+                // nvcc is left with device links, whose one small source any compiler takes.
+                flags.extend([Arg::option("-ccbin", &action.cxx), Arg::flag("-allow-unsupported-compiler")]);
                 disabled.push(HOST_COMPILER);
-            }
-            if action.legacy {
-                flags.extend(legacy::nvcc_flags(machine, &toolkit)?);
+            } else {
+                let host = choose_host(machine, &toolkit, &action)?;
+                flags.push(if action.hermetic { keep_host(&host, &action)? } else { link_host(&host, &action)? });
+                notices.extend(host.notice());
+                compilers.toolchains = host.replaces.is_none().then_some(host.identity.family);
+                if !needs_gpushims_cache(&host) {
+                    flags.extend(repair_flags(&host, &action)?);
+                    disabled.push(HOST_COMPILER);
+                }
+                let for_legacy = if action.legacy { legacy::nvcc_flags(machine, &toolkit)? } else { Vec::new() };
+                // `legacy` makes system headers of the toolkit's too, and so does Bazel of a hermetic toolkit's.
+                flags.extend(if for_legacy.is_empty() && !action.hermetic { system_headers } else { for_legacy });
             }
             let words = flags.iter().flat_map(|flag| &flag.words);
             table.insert("nvcc_prepend_flags".into(), text::shell_line(words).into());
@@ -97,6 +123,7 @@ pub fn run(machine: &Machine, action: SettingsAction) -> Result<Vec<String>> {
         }
     }
     table.insert("disable".into(), disabled.into());
+    compilers.write(&action.host.join("compilers.json"))?;
     Entry::Text(table.to_string()).write(&action.output)?;
     Ok(notices)
 }
@@ -117,7 +144,7 @@ impl SettingsAction {
     }
 }
 
-fn cuda_targets(mut facts: TargetFacts, action: &SettingsAction, notices: &mut Vec<String>) -> Result<String> {
+fn cuda_targets(mut facts: TargetFacts, action: &SettingsAction, notices: &mut Vec<String>) -> Result<Vec<Target>> {
     facts.hardware.gpus = dialects::items(&action.gpus).map(parse_nvidia_gpu).collect::<Result<_>>()?;
     if action.has_archs_flag() {
         facts.default = Some(action.listed_by_flag(dialects::parse(&action.archs, Dialect::Any)));
@@ -130,7 +157,7 @@ fn cuda_targets(mut facts: TargetFacts, action: &SettingsAction, notices: &mut V
     }
     let fitted = fitted.map_err(|error| action.with_archs_flag(error))?;
     notices.extend(fitted.losses);
-    Ok(render::bazel(&fitted.targets))
+    Ok(fitted.targets)
 }
 
 fn parse_nvidia_gpu(name: &str) -> Result<Arch> {
@@ -148,6 +175,12 @@ fn hip_targets(machine: &Machine, rocm: Rocm, action: &SettingsAction, notices: 
     let (targets, losses) = chosen.map_err(|error| action.with_archs_flag(error))?;
     notices.extend(losses);
     Ok(text::join(targets, ";"))
+}
+
+/// Keeps the host compiler from warning of the toolkit's headers, which nvcc names with `-I`. A directory that is named
+/// both ways is searched as a system directory, and these come before any other.
+fn as_system_headers(sdk: &Sdk) -> Vec<Arg> {
+    sdk.own_include_dirs().iter().map(|dir| to_host(["-isystem", dir.as_str()])).collect()
 }
 
 /// Chooses as for an nvcc command that names the C++ toolchain's compiler and has its flags.

@@ -155,7 +155,7 @@ fn backend_in(log: &str) -> Option<Utf8PathBuf> {
 }
 
 /// The indented lines under "#include <...> search starts here".
-fn include_dirs(log: &str) -> Vec<&Utf8Path> {
+pub fn include_dirs(log: &str) -> Vec<&Utf8Path> {
     let lines = log.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
     lines.map_while(|line| line.strip_prefix(' ')).map(Utf8Path::new).collect()
 }

@@ -9,7 +9,7 @@ use crate::base::text;
 pub const REAL_TOOLS: &str = "real-tools";
 
 /// clang includes this header of cuRAND's in every CUDA source, and uses nothing from it.
-const INCLUDED_BY_CLANG: &str = "curand_mtgp32_kernel.h";
+pub const INCLUDED_BY_CLANG: &str = "curand_mtgp32_kernel.h";
 
 pub fn add_to(tree: &mut Tree) {
     add_for_clang(tree);

@@ -4,7 +4,7 @@
 //! says. `run`, `env` and the CMake toolchain file use the ones that `automatic` keeps.
 
 mod automatic;
-mod consumers;
+pub mod consumers;
 mod contents;
 pub mod directory;
 pub mod entries;
