@@ -3,6 +3,8 @@
 redist_mirror.py build PREFIX RELEASE DIR
     Writes DIR/redistrib_RELEASE.json and one .tar.xz for each component of the toolkit in PREFIX. It does nothing if
     that manifest is there already, and several releases can share a DIR.
+redist_mirror.py add TREE RELEASE DIR COMPONENT PLATFORM
+    Adds all that is in TREE to that manifest, as one component's archive for a platform such as linux-sbsa.
 redist_mirror.py serve DIR
     Serves DIR on a free port, prints the URL, and ends when its standard input is closed. Each request's path is
     printed on standard error. A file with a sibling NAME.cut is cut off halfway. One with a sibling NAME.pieces is cut
@@ -95,6 +97,20 @@ def write_archive(path, files):
                 archive.add(source, f"{top}/{name}", recursive=False)
 
 
+def publish(mirror, manifest, name, version, platform, files):
+    """Writes an archive, and lists it in the manifest."""
+    relative_path = f"{name}/{platform}/{name}-{platform}-{version}-archive.tar.xz"
+    write_archive(mirror / relative_path, files)
+    content = (mirror / relative_path).read_bytes()
+    about = {"name": name, "license": "CUDA Toolkit", "license_path": f"{name}/LICENSE.txt", "version": version}
+    manifest.setdefault(name, about)[platform] = {
+        "relative_path": relative_path,
+        "sha256": hashlib.sha256(content).hexdigest(),
+        "md5": hashlib.md5(content).hexdigest(),
+        "size": str(len(content)),
+    }
+
+
 def build(prefix, release, mirror):
     mirror = Path(mirror)
     mirror.mkdir(parents=True, exist_ok=True)
@@ -105,22 +121,16 @@ def build(prefix, release, mirror):
             return
         manifest = {"release_date": "2025-01-01", "release_label": release, "release_product": "cuda"}
         for name, (version, files) in components_in(Path(prefix), int(release.split(".")[0])).items():
-            relative_path = f"{name}/{PLATFORM}/{name}-{PLATFORM}-{version}-archive.tar.xz"
-            write_archive(mirror / relative_path, files)
-            content = (mirror / relative_path).read_bytes()
-            manifest[name] = {
-                "name": name,
-                "license": "CUDA Toolkit",
-                "license_path": f"{name}/LICENSE.txt",
-                "version": version,
-                PLATFORM: {
-                    "relative_path": relative_path,
-                    "sha256": hashlib.sha256(content).hexdigest(),
-                    "md5": hashlib.md5(content).hexdigest(),
-                    "size": str(len(content)),
-                },
-            }
+            publish(mirror, manifest, name, version, PLATFORM, files)
         manifest_path.write_text(json.dumps(manifest, indent=4))
+
+
+def add(tree, release, mirror, name, platform):
+    manifest_path = Path(mirror, f"redistrib_{release}.json")
+    manifest = json.loads(manifest_path.read_text()) if manifest_path.exists() else {}
+    files = {str(path.relative_to(tree)): path for path in Path(tree).rglob("*")}
+    publish(Path(mirror), manifest, name, release, platform, files)
+    manifest_path.write_text(json.dumps(manifest, indent=4))
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -184,4 +194,4 @@ def serve(mirror):
 
 
 if __name__ == "__main__":
-    {"build": build, "serve": serve}[sys.argv[1]](*sys.argv[2:])
+    {"add": add, "build": build, "serve": serve}[sys.argv[1]](*sys.argv[2:])

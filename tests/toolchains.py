@@ -25,6 +25,10 @@ CONDA = {
     "bazel9": "bazel=9.0.0",
     "rclone": "rclone",
     "bubblewrap": "bubblewrap",
+    "arm-gcc": "gxx_linux-aarch64=14",
+    "libraries128": "cuda-version=12.8 cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cupti-dev cuda-nvtx-dev "
+    "libcublas-static libcufft-static libcurand-static libcusolver-static libcusparse-static libnpp-static "
+    "libnvjpeg-static libnpp-dev",
     # The system roots decide which glibc a release needs.
     "release": "rust=1.94 rust-std-aarch64-unknown-linux-gnu gcc_impl_linux-64=14 gcc_impl_linux-aarch64=14 "
     "sysroot_linux-64=2.28 sysroot_linux-aarch64=2.28",
@@ -33,6 +37,7 @@ CONDA = {
 UNSOLVED = {"bazel8": "bazel=8.7.0"}
 WHEELS = {
     "wheel13": "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl,curand,nvtx,nvml]==13.5.0",
+    "arm-runtime": "nvidia-cuda-runtime==13.2.51",
     "packaging": "maturin",
     "rattler": "py-rattler",
     "clangd": "clangd==22.1.1",
@@ -43,6 +48,7 @@ WHEELS = {
 }
 # These are installed only by name, since tests/run does not need them.
 BY_NAME_ONLY = ["rattler", "bubblewrap", "buildbox", "typing", "release", "installers"]
+BY_NAME_ONLY += ["arm-gcc", "arm-runtime", "libraries128"]
 RATTLER_SCRIPT = """
 import asyncio, os, sys
 from rattler import Gateway, Platform, VirtualPackage, install, solve
@@ -79,6 +85,8 @@ def create_conda(prefix, specs):
 
 def create_venv(prefix, specs):
     run(sys.executable, "-m", "venv", prefix)
+    if prefix.name.startswith("arm-"):
+        specs = ["--platform=manylinux2014_aarch64", "--only-binary=:all:", f"--target={prefix}/wheels", *specs]
     run(prefix / "bin/pip", "install", "-q", "--disable-pip-version-check", *specs)
 
 

@@ -1,27 +1,32 @@
 """Chooses among the declared CUDA toolkits and the machine's own, without fetching any of them."""
 
 load("//bazel:flags.bzl", "FlagInfo")
+load(":cpus.bzl", "CPUS", "other_cpus")
 
 _LOCAL = "local"
 
+ChoiceInfo = provider("What the flags choose.", fields = {"problem": "Why they choose no toolkit, or None."})
+
 def _chosen_version(wanted, declared):
+    """The version and None, or an empty string and the problem."""
     if not wanted:
-        return declared[0] if declared else _LOCAL
+        return declared[0] if declared else _LOCAL, None
     if wanted == _LOCAL:
-        return _LOCAL
+        return _LOCAL, None
     matches = [version for version in declared if (version + ".").startswith(wanted + ".")]
     if not matches:
         choices = ", ".join(declared + [_LOCAL])
-        fail("--cuda_version: MODULE.bazel declares no CUDA %s. The choices are: %s" % (wanted, choices))
+        return "", "--cuda_version: MODULE.bazel declares no CUDA %s. The choices are: %s" % (wanted, choices)
     if len(matches) > 1:
-        fail("--cuda_version: %s could be any of: %s" % (wanted, ", ".join(matches)))
-    return matches[0]
+        return "", "--cuda_version: %s could be any of: %s" % (wanted, ", ".join(matches))
+    return matches[0], None
 
 def _chosen_cuda_impl(ctx):
-    version = _LOCAL
+    # Bazel asks this whenever it looks for a toolchain of any kind, so it must not fail.
+    version, problem = _LOCAL, None
     if ctx.attr._enabled[FlagInfo].value and not ctx.attr._nvcc[FlagInfo].value:
-        version = _chosen_version(ctx.attr._version[FlagInfo].value.strip().lower(), ctx.attr.versions)
-    return [config_common.FeatureFlagInfo(value = version)]
+        version, problem = _chosen_version(ctx.attr._version[FlagInfo].value.strip().lower(), ctx.attr.versions)
+    return [config_common.FeatureFlagInfo(value = version), ChoiceInfo(problem = problem)]
 
 chosen_cuda = rule(
     _chosen_cuda_impl,
@@ -43,6 +48,11 @@ names_native = rule(
     attrs = {"_archs": attr.label(default = "//:cuda_archs")},
 )
 
+def _no_native_impl(ctx):
+    fail("--cuda_archs: `native` means this machine's GPUs, and the build is for %s: name that one's" % ctx.fragments.platform.platform)
+
+no_native = rule(_no_native_impl, doc = "The error for `native` on another platform.", fragments = ["platform"])
+
 _HEAD = """\
 load({host}, "HOST_CONSTRAINTS")
 load({choice}, "chosen_cuda")
@@ -52,18 +62,42 @@ package(default_visibility = ["//visibility:public"])
 chosen_cuda(name = "chosen", versions = {versions})
 """
 
-_TOOLCHAIN = """
+_SETTING = """
 config_setting(name = "is_{version}", flag_values = {{":chosen": "{version}"}})
+"""
 
+_TOOLCHAIN = """
 toolchain(
-    name = "cuda_{version}",
+    name = "cuda_{version}{suffix}",
     exec_compatible_with = HOST_CONSTRAINTS,
-    target_compatible_with = HOST_CONSTRAINTS,
+    target_compatible_with = {constraints},
     target_settings = [":is_{version}"],
-    toolchain = "@{repository}//:toolchain",
+    toolchain = "{toolchain}",
     toolchain_type = {type},
 )
 """
+
+def repository_name(version, cpu = None):
+    """The repository of a hermetic toolkit for this machine, or for another CPU."""
+    return "gpushim_cuda_%s_%s" % (version, cpu) if cpu else "gpushim_cuda_" + version
+
+def _toolchain(version, cpu = None):
+    suffix = "_" + cpu if cpu else ""
+    if version == _LOCAL:
+        toolchain = "@gpushim_local_cuda//:toolchain" + suffix
+    else:
+        toolchain = "@%s//:toolchain" % repository_name(version, cpu)
+    if cpu:
+        constraints = repr([str(label) for label in CPUS[cpu].constraints])
+    else:
+        constraints = "HOST_CONSTRAINTS + [%r]" % str(Label("//bazel:not_jetson"))
+    return _TOOLCHAIN.format(
+        version = version,
+        suffix = suffix,
+        constraints = constraints,
+        toolchain = toolchain,
+        type = repr(str(Label("//bazel:cuda_toolchain_type"))),
+    )
 
 def _toolkit_choice_impl(ctx):
     build = _HEAD.format(
@@ -71,16 +105,20 @@ def _toolkit_choice_impl(ctx):
         choice = repr(str(Label(":choice.bzl"))),
         versions = repr(ctx.attr.versions),
     )
-    toolchain_type = repr(str(Label("//bazel:cuda_toolchain_type")))
-    for version, repository in (ctx.attr.repositories | {_LOCAL: "gpushim_local_cuda"}).items():
-        build += _TOOLCHAIN.format(version = version, repository = repository, type = toolchain_type)
+    for version in ctx.attr.versions + [_LOCAL]:
+        build += _SETTING.format(version = version)
+        build += "".join([_toolchain(version, cpu) for cpu in [None] + other_cpus(ctx)])
     ctx.file("BUILD.bazel", build)
+
+    # pins.bzl reads these.
+    ctx.file("unpinned.json", json.encode(sorted(ctx.attr.unpinned)))
+    ctx.file("mirrors.json", json.encode(ctx.attr.unpinned))
 
 toolkit_choice = repository_rule(
     _toolkit_choice_impl,
-    doc = "A `toolchain` for each CUDA toolkit. Bazel fetches the repository behind one only when a target needs it.",
+    doc = "A `toolchain` for each CUDA toolkit and CPU. Bazel fetches the repository behind one only when a target needs it.",
     attrs = {
-        "repositories": attr.string_dict(doc = "The repository of each declared version."),
+        "unpinned": attr.string_dict(doc = "The `mirror` of each version whose tag has no `sha256`."),
         "versions": attr.string_list(doc = "The declared versions, the default first."),
     },
 )

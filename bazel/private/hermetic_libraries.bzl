@@ -19,7 +19,14 @@ _LOADS = {
 }
 
 # The component of each library whose own name does not give it, by the start of the file's name.
-_COMPONENTS = {"libcublas": "cublas", "libcufft": "cufft", "libnpp": "npp", "libnvidia-ml": "nvml"}
+_COMPONENTS = {
+    "libcublas": "cublas",
+    "libcufft": "cufft",
+    "libnpp": "npp",
+    "libnvToolsExt": "nvtx",
+    "libnvidia-ml": "nvml",
+    "libnvperf": "cupti",
+}
 
 def _loadable(toolchain, name):
     """The file for `libNAME.so` under the name by which the loader asks for it.
@@ -36,23 +43,39 @@ def _component_of(name):
             return component
     return file_name.removeprefix("lib").partition(".")[0].partition("_")[0].lower()
 
-def library_file(toolchain, name):
+def lacking(toolchain, name, component):
+    """The error for a file that the toolkit lacks.
+
+    Args:
+        toolchain: A hermetic toolchain.
+        name: The file's name.
+        component: The component that would have it.
+
+    Returns:
+        A string.
+    """
+    problem = "the hermetic CUDA %s has no %s" % (toolchain.version, name)
+    if component in OTHER_PRODUCTS:
+        return "%s: NVIDIA publishes it apart, so give its archive in the tag's `extra_archives`" % problem
+    if component in toolchain.components:
+        return "%s, which this release's %s does not include" % (problem, component)
+    return "%s: add %r to `components` in its tag in MODULE.bazel" % (problem, component)
+
+def library_file(toolchain, name, is_optional = False):
     """The file to link.
 
     Args:
         toolchain: A hermetic toolchain.
         name: The library's name under a root's `lib64`, such as `libcublas.so` or `stubs/libcuda.so`.
+        is_optional: Whether the toolkit may lack it.
 
     Returns:
-        A file.
+        A file, or None.
     """
     is_loaded = name.endswith(".so") and not name.startswith("stubs/")
     library = _loadable(toolchain, name) if is_loaded else toolchain.libraries.get(name)
-    if not library:
-        problem = "the hermetic CUDA %s has no %s" % (toolchain.version, name)
-        if _component_of(name) in OTHER_PRODUCTS:
-            fail("%s: NVIDIA publishes it apart, so give its archive in the tag's `extra_archives`" % problem)
-        fail("%s: add %r to `components` in its tag in MODULE.bazel" % (problem, _component_of(name)))
+    if not library and not is_optional:
+        fail(lacking(toolchain, name, _component_of(name)))
     return library
 
 def loaded_with(toolchain, name):

@@ -40,6 +40,7 @@ def _hermetic_cuda_toolchain_impl(ctx):
         record = None,
         libraries = libraries,
         version = ctx.attr.version,
+        components = ctx.attr.components,
     )
     return [toolchain, DefaultInfo(files = tools)]
 
@@ -47,6 +48,7 @@ hermetic_cuda_toolchain = rule(
     _hermetic_cuda_toolchain_impl,
     doc = "A CUDA toolkit in NVIDIA's layout, whose files Bazel has.",
     attrs = {
+        "components": attr.string_list(doc = "The components that it has, for messages."),
         "hdrs": attr.label_list(allow_files = True, doc = "All that is under `include`."),
         "libraries": attr.label_list(allow_files = True, doc = "All that is under `lib` or `lib64`."),
         "nvcc": attr.label(allow_single_file = True, cfg = "exec", mandatory = True, doc = "The real `bin/nvcc`."),

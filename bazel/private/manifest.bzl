@@ -16,7 +16,8 @@ _PART_OF = {"cublas_lt": "cublas", "driver": "cudart", "headers": "cudart"}
 # NVIDIA publishes these apart from CUDA.
 OTHER_PRODUCTS = ["cudnn", "cusparselt", "cutensor", "nccl", "nvshmem"]
 
-_PLATFORMS = {"aarch64": "linux-sbsa", "amd64": "linux-x86_64", "arm64": "linux-sbsa", "x86_64": "linux-x86_64"}
+# These serve the compile, so they are this machine's whatever the program is for.
+_TOOLS = ["nvcc", "crt", "nvvm", "tileiras", "cuobjdump", "nvdisasm", "nvprune"]
 
 def short_name(component):
     """A component's name without the affixes that vary between releases: `cuda_cccl` became `cccl`, for one."""
@@ -38,32 +39,53 @@ def _unknown(component, version, platform, available):
         return "%s: NVIDIA publishes it apart, so give its archive in `extra_archives`" % problem
     return "%s. It has: %s" % (problem, ", ".join(sorted(available)))
 
-def archives(manifest, version, cpu, components):
+def _archive(name, release, version):
+    # A component that serves several major versions has an archive for each.
+    archive = release.get("cuda" + version.split(".")[0], release)
+    if not archive.get("relative_path") or not archive.get("sha256"):
+        fail("the manifest of CUDA %s gives no archive with a checksum for %s" % (version, name))
+    return struct(name = name, path = archive["relative_path"], sha256 = archive["sha256"])
+
+def archives(manifest, version, own, target, components, wished):
     """The archives to fetch.
 
     Args:
         manifest: The decoded JSON.
         version: Its release, such as `12.9.1`.
-        cpu: This machine's CPU, as `repository_ctx.os.arch` names it.
-        components: The names that the user gave.
+        own: The manifest's platform for this machine.
+        target: The one for the programs that are built.
+        components: The names that the tag gives, which the release must have.
+        wished: The module that asks for each further name.
 
     Returns:
-        A dict of each archive's SHA-256, by its path from the manifest's directory.
+        A struct. `tools` and `libraries` are lists of structs with a `name`, a `path` from the manifest's directory
+        and a `sha256`. `notices` are for the user.
     """
-    platform = _PLATFORMS.get(cpu, "linux-" + cpu)
-    available = _available(manifest, platform)
-    names = list(_ALWAYS)
-    for component in ["nvcc", "cudart"] + components:
-        name = short_name(component)
-        if name not in available and (name not in _ALWAYS or name in ["nvcc", "cudart"]):
-            fail(_unknown(component, version, platform, available))
-        names += [name] + _NEEDS.get(name, [])
+    for_own, for_target = _available(manifest, own), _available(manifest, target)
+    available = {name: it for name, it in for_target.items() if name not in _TOOLS}
+    available.update({name: it for name, it in for_own.items() if name in _TOOLS})
 
-    found = {}
-    for name in [name for name in names if name in available]:
-        # A component that serves several major versions has an archive for each.
-        archive = available[name].get("cuda" + version.split(".")[0], available[name])
-        if not archive.get("relative_path") or not archive.get("sha256"):
-            fail("the manifest of CUDA %s gives no archive with a checksum for %s" % (version, name))
-        found[archive["relative_path"]] = archive["sha256"]
-    return found
+    names, notices = list(_ALWAYS), []
+    for component in ["nvcc", "cudart"] + components + wished.keys():
+        name = short_name(component)
+        names += [name] + _NEEDS.get(name, [])
+        if name in available or (name in _ALWAYS and name not in ["nvcc", "cudart"]):
+            continue
+        problem = _unknown(component, version, own if name in _TOOLS else target, available)
+        if component in ["nvcc", "cudart"] + components:
+            fail(problem)
+
+        # A library module serves many releases, and the build may use none of its targets that need this.
+        if name not in OTHER_PRODUCTS:
+            notices.append("the module %s asks for what cannot be fetched: %s" % (wished[component], problem))
+
+    # The static nvJitLink calls this library.
+    if "nvjitlink" in names:
+        names.append("nvptxcompiler")
+    found = [_archive(name, available[name], version) for name in {name: None for name in names} if name in available]
+    libraries = [archive for archive in found if archive.name not in _TOOLS]
+
+    # Before CUDA 13 it is in nvcc's archive.
+    if "nvjitlink" in names and "nvptxcompiler" not in available and own != target and "nvcc" in for_target:
+        libraries.append(_archive("nvcc", for_target["nvcc"], version))
+    return struct(tools = [archive for archive in found if archive.name in _TOOLS], libraries = libraries, notices = notices)

@@ -7,6 +7,7 @@ mod rules;
 #[path = "../bazel/servers.rs"]
 mod servers;
 mod slow;
+mod slow_toolkits;
 #[path = "../bazel/workspace.rs"]
 mod workspace;
 

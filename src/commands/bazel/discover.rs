@@ -4,18 +4,20 @@
 //! `bazel/private/actions.bzl` gives them, so whatever they need of the user's settings has to be in this answer.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 use super::sdk::Sdk;
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{files, text};
 use crate::model::vendor::Vendor;
 use crate::rewrite::facts::{cuda_targets, hip};
 use crate::settings::context::Context;
 use crate::settings::{config, variables};
 use crate::toolkit::candidate::Candidate;
+use crate::toolkit::cuda::installed::{self, Install, Product};
 use crate::toolkit::gpu::{self, amd};
 use crate::toolkit::root::entries::Entry;
 use crate::toolkit::{Machine, cuda, programs, rocm};
@@ -33,12 +35,14 @@ const SEARCH_VARIABLES: &[&str] = &[
     "CUDA_VISIBLE_DEVICES",
     "GPUSHIM_CONFIG",
     "HIP_VISIBLE_DEVICES",
+    "HOME",
     "HSA_OVERRIDE_GFX_VERSION",
     "NVHPC_CUDA_HOME",
     "NVHPC_ROOT",
     "PATH",
     "ROCR_VISIBLE_DEVICES",
     "VIRTUAL_ENV",
+    "XDG_DATA_HOME",
 ];
 
 type Variables = BTreeMap<String, String>;
@@ -50,6 +54,8 @@ pub struct Discovery {
     variables: Vec<String>,
     /// The same for files, which need not exist yet.
     files: Vec<Utf8PathBuf>,
+    /// The same for the names in directories.
+    directories: Vec<Utf8PathBuf>,
     toolchain: Option<Toolchain>,
     /// For the user, and not part of the JSON.
     #[serde(skip)]
@@ -67,6 +73,9 @@ struct Toolchain {
     problem: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     compiler_env: Option<Variables>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data_home: Option<Utf8PathBuf>,
+    installs: Vec<String>,
 }
 
 /// Looks for what the machine has of `vendor`, and puts a copy of gpushim at `copy`. The actions run that copy, so a
@@ -83,7 +92,17 @@ pub fn run(machine: &Machine, protocol: u32, copy: Option<&Utf8Path>, vendor: Op
 
     let mut notices = Vec::new();
     let toolchain = vendor.map(|vendor| toolchain(machine, vendor, &mut notices)).transpose()?;
-    Ok(Discovery { variables: watched_variables(), files: watched_files(&machine.context), toolchain, notices })
+    let mut files = watched_files(&machine.context);
+    let directories = Vec::from_iter(installed::home(&machine.context).filter(|_| vendor == Some(Vendor::Cuda)));
+    // An install counts from when its record is written, which is some time after its directory was made.
+    files.extend(
+        directories
+            .iter()
+            .flat_map(|home| files::children(home))
+            .filter(|dir| dir.is_dir())
+            .map(|dir| dir.join(installed::RECORD)),
+    );
+    Ok(Discovery { variables: watched_variables(), files, directories, toolchain, notices })
 }
 
 fn watched_variables() -> Vec<String> {
@@ -124,6 +143,8 @@ fn toolchain(machine: &Machine, vendor: Vendor, notices: &mut Vec<String>) -> Re
             let detection = gpu::nvidia::detect(machine)?;
             toolchain.gpus = text::join(detection.archs(), ",");
             gpu_trouble = detection.trouble;
+            toolchain.data_home = machine.context.data_home().map(|dir| files::parent(&dir).to_owned());
+            toolchain.installs = installed_libraries(&machine.context);
         }
         Vendor::Hip => {
             match amd::gpus(machine) {
@@ -143,6 +164,15 @@ fn toolchain(machine: &Machine, vendor: Vendor, notices: &mut Vec<String>) -> Re
         Err(Error { cause, .. }) => toolchain.problem = Some(cause),
     }
     Ok(toolchain)
+}
+
+/// A line for each library that `setup` installed. The toolkit is laid out again when one of them changes.
+fn installed_libraries(context: &Context) -> Vec<String> {
+    let mut installs = installed::every(context);
+    installs.retain(|install| matches!(install.record.product, Product::Library | Product::Cudnn));
+    // The time tells apart two installs that have had the same directory.
+    let written = |install: &Install| install.dir.join(installed::RECORD).metadata().map_or(0, |record| record.mtime());
+    installs.iter().map(|install| format!("{} {}", files::name(&install.dir), written(install))).collect()
 }
 
 /// The compiler's path before links were resolved, so that a build follows `/usr/local/cuda` when that link is moved.

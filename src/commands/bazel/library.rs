@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::sdk::Sdk;
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::catalog::components::{CUDNN, Component};
 use crate::model::vendor::Vendor;
 use crate::toolkit::root::entries::Entry;
 use crate::toolkit::{Machine, libraries};
@@ -25,23 +26,49 @@ pub struct LibraryAction {
     /// Output: the linker's response file.
     #[arg(long)]
     arguments: Utf8PathBuf,
+    /// Write empty outputs if the toolkit lacks it.
+    #[arg(long)]
+    optional: bool,
 }
 
 pub fn run(machine: &Machine, action: LibraryAction) -> Result<()> {
     let sdk = Sdk::choose(machine, action.vendor)?;
     let parts = sdk.parts(machine);
     let Some(library) = parts.get(&Utf8Path::new("lib64").join(&action.name)) else {
+        if action.optional {
+            return [&action.output, &action.arguments]
+                .into_iter()
+                .try_for_each(|path| Entry::Text(String::new()).write(path));
+        }
         let flag = action.vendor.key();
-        return Err(Error::not_found(format!("the toolkit of {} has no {}", sdk.compiler(), action.name))
-            .fix(format!("install that library's development package there, or name another in --{flag}")));
+        let fix = setup_command(machine, &sdk, &action.name).unwrap_or_else(|| {
+            format!("install that library's development package there, or name another in --{flag}")
+        });
+        return Err(Error::not_found(format!("the toolkit of {} has no {}", sdk.compiler(), action.name)).fix(fix));
     };
     library.write(&action.output)?;
 
     let mut words = vec![action.output.as_str()];
-    if let Some(dir) = run_path(machine, &action.name, library) {
+    // Another CPU's program runs on another machine.
+    if let Some(dir) = run_path(machine, &action.name, library).filter(|_| machine.settings.foreign_cpu().is_none()) {
         words.extend(["-rpath", dir.as_str()]);
     }
     Entry::Text(words.into_iter().map(response_file_line).collect()).write(&action.arguments)
+}
+
+/// The command that adds this library to a CUDA toolkit, if there is one.
+fn setup_command(machine: &Machine, sdk: &Sdk, name: &Utf8Path) -> Option<String> {
+    let Sdk::Cuda(toolkit) = sdk else { return None };
+    let component = Component::with_library(name.file_stem()?.strip_prefix("lib")?)?;
+    // cuDNN's version is its own. Any other's is that of the toolkit, which --nvcc may have made another than the shell's.
+    let mut command = format!("gpushim setup {}", component.name);
+    if component.name != CUDNN {
+        command += &format!(" {}", toolkit.capabilities(machine).ok()?.version.major_minor());
+    }
+    if let Some(cpu) = toolkit.foreign_cpu() {
+        command += &format!(" --cpu {cpu}");
+    }
+    Some(command)
 }
 
 /// The directory that a program has to search for this library when it starts, if any.

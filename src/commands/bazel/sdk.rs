@@ -10,8 +10,8 @@ use crate::catalog::{cuda_files, rocm_files};
 use crate::model::vendor::Vendor;
 use crate::toolkit::cuda::toolkit::{Layout, Toolkit};
 use crate::toolkit::rocm::install::{Rocm, resource_home};
-use crate::toolkit::root::Contents;
 use crate::toolkit::root::entries::{Entry, Tree};
+use crate::toolkit::root::{Contents, keep_nvtx_from_cccl};
 use crate::toolkit::{Machine, cuda, libraries, rocm};
 
 /// What nvcc runs or reads outside `bin`, by its path in a root.
@@ -59,7 +59,13 @@ impl Sdk {
 
     pub fn parts(&self, machine: &Machine) -> Parts {
         match self {
-            Self::Cuda(toolkit) => Tree::of(machine, &Contents::cuda(machine, toolkit)).entries,
+            Self::Cuda(toolkit) => {
+                let mut tree = Tree::of(machine, &Contents::cuda(machine, toolkit));
+                link_cupti(toolkit, &mut tree);
+                link_added_headers(toolkit, &mut tree);
+                keep_nvtx_from_cccl(&mut tree, toolkit);
+                tree.entries
+            }
             Self::Hip(rocm) => {
                 let mut tree = Tree::default();
                 link_rocm_headers(rocm, &mut tree);
@@ -78,6 +84,29 @@ impl Sdk {
         }
         tools.retain(|tool| tool.exists());
         text::unique(tools)
+    }
+}
+
+/// NVIDIA's installers keep CUPTI apart from the other libraries.
+fn link_cupti(toolkit: &Toolkit, tree: &mut Tree) {
+    if toolkit.cross.is_some() {
+        return;
+    }
+    for dir in ["include", "lib64"] {
+        for path in files::children(&toolkit.top.join("extras/CUPTI").join(dir)) {
+            tree.link(Utf8Path::new(dir).join(files::name(&path)), path);
+        }
+    }
+}
+
+/// A root has headers that include those of NCCL and the like by their full path, which Bazel takes for an undeclared
+/// input. It puts a target's own directories before the toolkit's anyway, so links serve here.
+fn link_added_headers(toolkit: &Toolkit, tree: &mut Tree) {
+    for header in toolkit.supplements.iter().flat_map(|prefix| files::children(&prefix.join("include"))) {
+        if let Some(entry @ Entry::Text(_)) = tree.entries.get_mut(&Utf8Path::new("include").join(files::name(&header)))
+        {
+            *entry = Entry::Link(header);
+        }
     }
 }
 

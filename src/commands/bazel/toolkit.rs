@@ -9,6 +9,7 @@ use crate::base::files;
 use crate::model::vendor::Vendor;
 use crate::settings::config::{Origin, Setting};
 use crate::toolkit::Machine;
+use crate::toolkit::cuda::cross;
 use crate::toolkit::root::entries::Entry;
 
 #[derive(clap::Args)]
@@ -43,6 +44,9 @@ pub fn run(machine: &Machine, action: ToolkitAction) -> Result<()> {
     action.vendor.set_compiler(&mut machine.settings, setting);
 
     let sdk = Sdk::choose(&machine, action.vendor)?;
+    if let Sdk::Cuda(toolkit) = &sdk {
+        cross::require_runtime(&machine, toolkit)?;
+    }
     let parts = sdk.parts(&machine);
     for (name, entry) in &parts {
         if let Ok(header) = name.strip_prefix("include") {

@@ -28,6 +28,7 @@ pub use self::contents::{Contents, Discovery};
 use self::record::Record;
 pub use self::rocm_layout::HIP_LIBRARIES;
 pub use self::shim::FINGERPRINT;
+pub use self::supplements::keep_nvtx_from_cccl;
 use crate::base::error::Result;
 use crate::toolkit::Machine;
 use crate::toolkit::cuda::legacy;

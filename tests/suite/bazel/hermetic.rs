@@ -12,7 +12,7 @@ pub fn lab_without_cuda() -> Lab {
 /// The directory of the mirror, which then has this toolkit as this release.
 pub fn mirror_with(name: &str, release: &str) -> String {
     let prefix = toolchain(name);
-    let dir = format!("{prefix}/../mirror");
+    let dir = format!("{}/mirror", prefix.rsplit_once('/').unwrap().0);
     Lab::bare().ok(&format!("python3 $REPO/tests/redist_mirror.py build '{prefix}' {release} '{dir}'"));
     dir
 }
@@ -77,8 +77,10 @@ fn a_declared_toolkit_is_fetched_when_needed_and_its_actions_name_no_path_of_thi
 
     bazel.fails("bazel build --cuda_version=12 :versions", &["12 could be any of: 12.4.1, 12.0.0"]);
     bazel.fails("bazel build --cuda_version=13 :versions", &["declares no CUDA 13", "12.4.1, 12.0.0, local"]);
+    bazel.ok("bazel build --cuda_version=13 :plain");
     bazel.fails("bazel build --cuda_version=local :versions", &["/gone is not a CUDA compiler"]);
     bazel.fails("bazel build --nvcc=/named :versions", &["--nvcc: /named is not a CUDA compiler"]);
     bazel.fails("bazel build @gpushim//:cublas_lt", &["12.4.1 has no libcublasLt.so: add \"cublas\""]);
+    bazel.fails("bazel build @gpushim//:nvtx", &["12.4.1 has no nvtx3/nvToolsExt.h: add \"nvtx\""]);
     check_errors(&bazel, &tag);
 }
