@@ -15,14 +15,16 @@ use crate::sys::process::{self, COMPILER_TIMEOUT, ask};
 use crate::toolkit::Machine;
 use crate::toolkit::cuda::toolkit::Toolkit;
 use crate::toolkit::host::identity::{self, Family};
+use crate::toolkit::root::Contents;
 use crate::toolkit::root::consumers::INCLUDED_BY_CLANG;
 use crate::toolkit::root::entries::{Entry, Tree};
-use crate::toolkit::root::Contents;
 
 /// What clang runs or reads of a toolkit, or looks for to know it for one. Bazel gives it the other headers.
-const TOOLKIT_PARTS: [&str; 5] = ["bin/fatbinary", "bin/ptxas", "include/cuda.h", "lib64/libcudadevrt.a", "nvvm/libdevice"];
+const TOOLKIT_PARTS: [&str; 5] =
+    ["bin/fatbinary", "bin/ptxas", "include/cuda.h", "lib64/libcudadevrt.a", "nvvm/libdevice"];
 
-const TRIAL: &str = "__global__ void kernel(int* p) { *p = threadIdx.x; }\nvoid launch() { kernel<<<1, 1>>>(nullptr); }\n";
+const TRIAL: &str =
+    "__global__ void kernel(int* p) { *p = threadIdx.x; }\nvoid launch() { kernel<<<1, 1>>>(nullptr); }\n";
 
 const USE_NVCC: &str = "--@gpushim//:cuda_compiler=nvcc";
 
@@ -88,9 +90,11 @@ fn files_of(machine: &Machine, program: &Utf8Path, backend: Option<&Utf8Path>) -
     found.extend(files::children(files::parent(&real)).into_iter().filter(|path| path.extension() == Some("cfg")));
 
     // With this variable, the loader lists the libraries as `NAME => PATH (ADDRESS)` and runs nothing.
-    let loaded = ask(machine.probe_command(&real).arg("--version").env("LD_TRACE_LOADED_OBJECTS", "1"), COMPILER_TIMEOUT)?;
+    let loaded =
+        ask(machine.probe_command(&real).arg("--version").env("LD_TRACE_LOADED_OBJECTS", "1"), COMPILER_TIMEOUT)?;
     let paths = loaded.stdout.lines().filter_map(|line| Some(line.split_once(" => ")?.1.rsplit_once(" (")?.0));
-    let is_llvms = |path: &Utf8PathBuf| ["libLLVM", "libclang"].iter().any(|start| files::name(path).starts_with(start));
+    let is_llvms =
+        |path: &Utf8PathBuf| ["libLLVM", "libclang"].iter().any(|start| files::name(path).starts_with(start));
     found.extend(paths.map(Utf8PathBuf::from).filter(is_llvms));
     found.push(real);
     found.retain(|path| path.exists());

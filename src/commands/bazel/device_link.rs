@@ -113,7 +113,8 @@ fn target_options(machine: &Machine, action: &DeviceLinkAction, files: &[Utf8Pat
         let lacks_it = |source: &&Relocatable<Target>| {
             source.needs_link && !source.targets.iter().any(|image| image.links_into(target.arch))
         };
-        let describe = |source: &Relocatable<_>| format!("{} has {}", source.file.display(), join(&source.targets, ", "));
+        let describe =
+            |source: &Relocatable<_>| format!("{} has {}", source.file.display(), join(&source.targets, ", "));
         let lacking: Vec<_> = sources.iter().filter(lacks_it).map(describe).take(10).collect();
         if !lacking.is_empty() {
             let cause = format!("the device link of {} is for {target}, which these lack:", action.target);

@@ -105,7 +105,8 @@ pub fn shared_variables(objects: &[Utf8PathBuf]) -> Result<Vec<String>> {
         let constants = file.sections().filter(|section| section.name().is_ok_and(|name| name.starts_with(".rodata")));
         let strings: BTreeSet<_> = constants.flat_map(|it| it.data().unwrap_or_default().split_str("\0")).collect();
         for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.size() > 1) {
-            let is_unique = matches!(symbol.flags(), SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == STB_GNU_UNIQUE);
+            let is_unique =
+                matches!(symbol.flags(), SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == STB_GNU_UNIQUE);
             if let Ok(name) = symbol.name()
                 && (symbol.is_weak() || is_unique)
                 && strings.contains(name.as_bytes())

@@ -35,7 +35,8 @@ pub fn for_nvcc(asked: &[&str], host: Option<Family>) -> Option<Arg> {
 pub fn for_another_clang(asked: &[&str]) -> Vec<String> {
     let mut words = Vec::new();
     for flag in asked.iter().filter(|flag| !flag.starts_with("-Wno-error") && **flag != "-Werror") {
-        let warning = if flag.ends_with("pedantic-errors") { "-Wpedantic".into() } else { flag.replace("-Werror=", "-W") };
+        let warning =
+            if flag.ends_with("pedantic-errors") { "-Wpedantic".into() } else { flag.replace("-Werror=", "-W") };
         words.extend(["-Xarch_host".into(), warning]);
     }
     if !words.is_empty() {
