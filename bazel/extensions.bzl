@@ -1,6 +1,7 @@
 """The module extension. See docs/reference/bazel-toolkits.md."""
 
 load("//bazel/private:choice.bzl", "repository_name", "toolkit_choice")
+load("//bazel/private:clang.bzl", "named_clang")
 load("//bazel/private:cpus.bzl", "other_cpus")
 load("//bazel/private:redist.bzl", "redist_toolkit")
 load("//bazel/private:release.bzl", "released_shim")
@@ -59,6 +60,7 @@ def _toolkits_impl(ctx):
     release = _release_tag(ctx.modules)
     released_shim(name = "gpushim_release", url = release.url if release else "", sha256 = release.sha256 if release else "")
     shim_from_source(name = "gpushim_from_source")
+    named_clang(name = "gpushim_clang")
     local_shim(name = "gpushim_local", has_release = release != None)
     for vendor in VENDORS:
         local_toolkit(name = "gpushim_local_" + vendor, vendor = vendor, has_release = release != None)
