@@ -88,7 +88,9 @@ pub fn run(machine: &Machine, action: SettingsAction) -> Result<Vec<String>> {
             let targets = cuda_targets(facts, &action, &mut notices)?;
             table.insert("arch".into(), render::bazel(&targets).into());
 
-            let mut flags = Vec::new();
+            // The repair of the host compiler would add this, but compiles do not repeat that.
+            let target_dir = toolkit.cross.and_then(|cross| cross.target_dir);
+            let mut flags = Vec::from_iter(target_dir.map(|dir| Arg::option("-target-dir", dir)));
             if let Some(program) = &action.clang {
                 let wanted = clang::Wanted {
                     program,
