@@ -54,7 +54,7 @@ fn the_lock_file_pins_a_manifest_and_its_archives() {
     for major in [7, 8, 9] {
         let tags = "toolkits.cuda(version = '12.0.0')\ntoolkits.cuda(version = '12.1.0')";
         let bazel = small_workspace(major, "12.0.0", tags);
-        bazel.ok("echo 'common --lockfile_mode=update --repository_cache=' >>.bazelrc");
+        bazel.ok("echo 'common --lockfile_mode=update --repository_cache=' >>~/offline/bazelrc");
         let sha256 = bazel.prints("sha256sum ~/small/redistrib_12.0.0.json | cut -c-64");
         bazel.ok("bazel build --nobuild --@gpushim//:cuda=false //arm:server");
         assert!(!bazel.prints("cat MODULE.bazel.lock || true").contains(&sha256));
@@ -299,6 +299,7 @@ fn a_library_that_setup_installs_serves_the_machines_toolkit_at_once() {
 const LIBRARIES: &[(&str, &str)] = &[
     ("cublas_static", "cublasSgemm_v2"),
     ("cufft_static_nocallback", "cufftPlan1d"),
+    ("cufftw_static", "fftwf_plan_dft_1d"),
     ("cupti", "cuptiGetVersion"),
     ("curand_static", "curandCreateGenerator"),
     ("cusolver_static", "cusolverDnSgesvd"),
@@ -314,17 +315,21 @@ const LIBRARIES: &[(&str, &str)] = &[
 #[ignore = "slow"]
 fn each_library_links_alone_from_the_machines_toolkit_and_a_hermetic_one() {
     let prefix = toolchain("libraries128");
-    let lab = Lab::with("libraries128").var("GPUSHIM_MIRROR", mirror_with("cu124", "12.4.1"));
+    let lab = Lab::with("libraries128").var("GPUSHIM_MIRROR", mirror_with("cu129", "12.9.1"));
     // Compressing these would take minutes, so they are a plain extra archive, over a mirror that is there already.
     let sha256 = lab.prints(&format!(
         "tar cf all.tar -C '{prefix}/targets/x86_64-linux' --transform 's,^,all/,S' include lib; sha256sum all.tar | cut -c-64"
     ));
-    let tag = format!("version = '12.4.1', extra_archives = {{'{}/all.tar': '{sha256}'}}", lab.home());
+    let tag = format!("version = '12.9.1', extra_archives = {{'{}/all.tar': '{sha256}'}}", lab.home());
     let bazel = Workspace::new(lab, 7, PROJECT);
     bazel.declare(&[&tag]);
     programs_that_link(&bazel, LIBRARIES);
-    for version in ["local", "12.4"] {
-        bazel.ok(&format!("bazel build --repository_cache= --cuda_version={version} //links:all"));
+    // gold has an internal error on the static cuSOLVER. The static cuFFT is relocatable code.
+    bazel.ok(r#"cd links; sed -i "/cusolver_static/s/deps/linkopts = ['-fuse-ld=bfd'], deps/" BUILD
+           sed -i "1a load('@gpushim//bazel:defs.bzl', 'cuda_binary')
+                   /'cufftw_static'/s/cc_binary(/cuda_binary(rdc = True, /" BUILD"#);
+    for version in ["local", "12.9"] {
+        bazel.ok(&format!("bazel build --repository_cache= --cuda_archs=80 --cuda_version={version} //links:all"));
         for (library, _) in LIBRARIES {
             bazel.ok(&format!("bazel-bin/links/{library}"));
         }
