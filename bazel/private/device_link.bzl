@@ -75,7 +75,7 @@ def _prebuilt_archives(linker_inputs, units):
     # The archive of a unit does not list its objects either.
     owners = {unit.label: None for unit in units}
     files = []
-    for linker_input in linker_inputs.to_list():
+    for linker_input in without_implicit_links(linker_inputs).to_list():
         if linker_input.owner not in owners:
             files += [file_of(it) for it in linker_input.libraries if not it.objects and not it.pic_objects]
         files += [file for file in linker_input.additional_inputs if file.extension == "a"]
@@ -87,7 +87,7 @@ def left_to_link(ctx, info, linker_inputs):
     Args:
         ctx: The context of the target that is to link it.
         info: Its RdcInfo.
-        linker_inputs: A depset of what its dependencies give to a link, with no implicit links.
+        linker_inputs: A depset of what its dependencies give to a link.
 
     Returns:
         A struct of `units` and prebuilt `archives`.

@@ -29,10 +29,12 @@ def _linker_input(ctx, libraries, guard):
         additional_inputs = depset(ctx.files.additional_linker_inputs),
     )
 
-def _default_info(ctx, deps, libraries):
+def _default_info(ctx, deps, libraries, units):
+    archives = [library.static_library or file_of(library) for library in libraries]
+    taken_in = [file for unit in units if unit.label != ctx.label for file in unit.objects]
     inherited = [target[DefaultInfo].default_runfiles for target in deps + ctx.attr.data]
     return DefaultInfo(
-        files = depset([library.static_library or file_of(library) for library in libraries]),
+        files = depset(archives + taken_in),
         runfiles = ctx.runfiles(ctx.files.data).merge_all(inherited),
     )
 
@@ -61,19 +63,20 @@ def _library_impl(ctx):
 
     linked_units, linked_archives, implicit = [], [], []
     if ctx.attr.device_link or (rdc and is_cuda):
-        below = without_implicit_links(below) if is_cuda else below
         left = left_to_link(ctx, merge_rdc(deps, units), below)
         if (left.units or left.archives) and ctx.attr.device_link:
             linked_units, linked_archives = left.units, left.archives
             libraries = device_link(ctx, cxx, left) + libraries
+            below = without_implicit_links(below) if is_cuda else below
         elif left.units or left.archives:
+            # Those below stay, since a program may reach them by another path, and they then have to come after this.
             implicit = [implicit_link(ctx, cxx, left)]
 
     guard = [] if is_cuda else link_guard(needed = [] if linked_units else units, given = linked_units)
     own = [_linker_input(ctx, libraries, guard)] + implicit
     linker_inputs = depset(own, transitive = [below], order = "topological")
     return [
-        _default_info(ctx, deps, libraries),
+        _default_info(ctx, deps, libraries, units),
         CcInfo(
             compilation_context = public_context,
             linking_context = cc_common.create_linking_context(linker_inputs = linker_inputs),

@@ -1,4 +1,7 @@
-"""A rule for each public name. Bazel's errors call a rule after the global that holds it."""
+"""A rule for each public name.
+
+Bazel's errors call a rule after the global that holds it. Only that of a real test may end in `_test`.
+"""
 
 load(":device_code.bzl", "device_code_rule")
 load(":library.bzl", "library_rule")
@@ -6,26 +9,26 @@ load(":objects.bzl", "objects_rule")
 
 cuda_library = library_rule("cuda", "cuda_library")
 cuda_binary = library_rule("cuda", "cuda_binary")
-cuda_test = library_rule("cuda", "cuda_test")
+cuda_test_code = library_rule("cuda", "cuda_test")
 cuda_objects = objects_rule()
 cuda_ptx = device_code_rule("ptx")
 cuda_cubin = device_code_rule("cubin")
 cuda_fatbin = device_code_rule("fatbin")
 hip_library = library_rule("hip", "hip_library")
 hip_binary = library_rule("hip", "hip_binary")
-hip_test = library_rule("hip", "hip_test")
+hip_test_code = library_rule("hip", "hip_test")
 
 RULES = struct(
     cuda_library = cuda_library,
     cuda_binary = cuda_binary,
-    cuda_test = cuda_test,
+    cuda_test = cuda_test_code,
     cuda_objects = cuda_objects,
     cuda_ptx = cuda_ptx,
     cuda_cubin = cuda_cubin,
     cuda_fatbin = cuda_fatbin,
     hip_library = hip_library,
     hip_binary = hip_binary,
-    hip_test = hip_test,
+    hip_test = hip_test_code,
 )
 
 def with_archs(attributes):

@@ -7,6 +7,7 @@ mod rules;
 #[path = "../bazel/servers.rs"]
 mod servers;
 mod slow;
+mod slow_migration;
 mod slow_toolkits;
 #[path = "../bazel/workspace.rs"]
 mod workspace;
@@ -31,13 +32,16 @@ fn one_test_of_the_example_passes_as_cuda_and_as_debians_hip_and_a_null_build_do
 #[test]
 fn the_rules_feel_like_cc_library_and_name_what_is_wrong() {
     let bazel = Workspace::new(Lab::with("cu129").var("GPUSHIM_ARCH", "80"), 7, PROJECT);
-    let build = bazel.ok("bazel build :cuda_attributes :cuda_rdc :libraries :driver");
+    let build = bazel.ok("bazel build :cuda_attributes :cuda_rdc :cuda_rdc_implicit :libraries :driver");
     assert!(!build.err.contains("warning"), "{}", build.err);
-    assert_eq!(bazel.prints("cd bazel-bin; ./cuda_rdc; ./libraries; ./cuda_attributes"), ATTRIBUTES);
+    assert_eq!(
+        bazel.prints("cd bazel-bin; ./cuda_rdc; ./cuda_rdc_implicit; ./libraries; ./cuda_attributes"),
+        ATTRIBUTES
+    );
     let driver = bazel.prints("readelf -d bazel-bin/driver");
     assert!(driver.contains("[libcuda.so.1]") && !driver.contains("stubs"), "{driver}");
     for (arguments, said) in [
-        (":cuda_rdc_unlinked", "device_link_of__cuda_callee"),
+        ("//migrated:wrong_defines", "in defines attribute of cuda_binary rule //migrated:wrong_defines: "),
         (":rdc_with_own_targets", "use --cuda_archs"),
         ("--@gpushim//:cuda_copts=-rdc=true :compiler_version", "set `rdc = True`"),
         ("@gpushim//:cublas", "has no libcublas.so"),
@@ -59,7 +63,10 @@ fn on_9_the_shim_is_built_with_cargo_and_the_toolchain_follows_the_flag() {
     let cargo = format!("echo \"$@\" >{}/cargo-arguments; mkdir bin; cp '{GPUSHIM}' bin/gpushim", lab.home());
     lab.ok("rm shim/gpushim");
     let bazel = Workspace::new(lab, 9, EXAMPLE);
-    assert_has(&bazel.prints("bazel query 'kind(gpu_library, //...)'"), &["//:cuda_square", "//:hip_saxpy.gpu"]);
+    assert_has(
+        &bazel.prints("bazel query 'kind(\"cuda_library|hip_test\", //...)'"),
+        &["//:cuda_square", "//:hip_saxpy.gpu"],
+    );
     let build = "bazel build @gpushim//bazel:current_cuda_toolchain";
     if bazel.lab.run("command -v cargo").code != Some(0) {
         bazel.fails(build, &["neither gpushim nor cargo is on PATH", "--repo_env=GPUSHIM"]);

@@ -175,8 +175,8 @@ pub fn compile(
     }
     let phase: &[&str] = match action.emit {
         Emit::Object => &["-c"],
-        Emit::Ptx => &["--cuda-device-only", "-S"],
-        Emit::Cubin => &["--cuda-device-only", "-c"],
+        Emit::Ptx => &["--cuda-device-only", "-Qunused-arguments", "-S"],
+        Emit::Cubin => &["--cuda-device-only", "-Qunused-arguments", "-c"],
         Emit::Fatbin => return Err(only_for_nvcc("the file of a cuda_fatbin")),
     };
     let (program, own_flags) = command.split_first().ok_or_else(|| Error::invalid_input("no clang is named"))?;

@@ -13,7 +13,9 @@ use super::compile::machine_for;
 use super::cxx_flags;
 use super::modules::{self, Modules};
 use crate::base::error::{Error, ErrorContext, Result};
+use crate::base::files;
 use crate::base::text::{itemized, join};
+use crate::catalog::cuda_files;
 use crate::commands::arch::cuda_facts;
 use crate::model::arch::{Code, Request, Target, gencode, sorted};
 use crate::model::args::Arg;
@@ -104,9 +106,11 @@ fn link_cuda(action: &DeviceLinkAction) -> Result<ExitCode> {
 }
 
 /// The options for the targets and for link-time optimisation. nvlink only warns of an input that it has to leave out.
-fn target_options(machine: &Machine, action: &DeviceLinkAction, files: &[Utf8PathBuf]) -> Result<Vec<Arg>> {
+fn target_options(machine: &Machine, action: &DeviceLinkAction, paths: &[Utf8PathBuf]) -> Result<Vec<Arg>> {
     let read = |path: &Utf8PathBuf| Ok(LinkedFile { found: images::read(path.as_ref())?, path: path.into() });
-    let sources = linked_targets::cuda(&files.iter().map(read).collect::<Result<Vec<_>>>()?);
+    // NVIDIA's static libraries have code for every target, and some are gigabytes.
+    let own = paths.iter().filter(|path| !cuda_files::is_static_library(files::name(path)));
+    let sources = linked_targets::cuda(&own.map(read).collect::<Result<Vec<_>>>()?);
     let listed = cuda_facts(machine)?.chosen(Request::Native)?.targets;
     let targets = machine_code_for(&listed);
     for target in &targets {
@@ -123,7 +127,12 @@ fn target_options(machine: &Machine, action: &DeviceLinkAction, files: &[Utf8Pat
         }
     }
 
-    if sources.iter().flat_map(|source| &source.targets).any(|image| image.code == Code::Lto) {
+    // A prebuilt archive may offer both kinds of code, and it is then for the user's own objects to ask.
+    let asks_for_lto = |source: &Relocatable<Target>| {
+        let has = |code| source.targets.iter().any(|image| image.code == code);
+        has(Code::Lto) && (!has(Code::Machine) || action.objects.iter().any(|object| *object == source.file))
+    };
+    if sources.iter().any(asks_for_lto) {
         return Ok([vec![Arg::flag("-dlto")], gencode::gencodes(&targets)].concat());
     }
     Ok(Vec::new())

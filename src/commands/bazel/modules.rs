@@ -72,12 +72,14 @@ impl Modules {
     pub fn failing_link(&self, message: &str) -> String {
         let missing = "device_code_has_an_undefined_reference__add_its_library_to_deps";
         let bytes = message.bytes().map(|byte| format!("{byte},")).collect::<String>();
-        let mut text = format!(
-            r#"__asm__(".pushsection .gnu.warning\n.byte {bytes}0\n.popsection");
-               extern "C" __attribute__((visibility("hidden"))) void {missing}();"#
-        );
+        let mut text = format!(r#"extern "C" __attribute__((visibility("hidden"))) void {missing}();"#);
         for id in &self.ids {
-            let _ = write!(text, "\nextern \"C\" void {REGISTER}{id}() {{ {missing}(); }}");
+            let _ = writeln!(text, r#"extern "C" void {REGISTER}{id}() {{ {missing}(); }}"#);
+        }
+        // GNU's linkers print such a section where its symbol is used.
+        if let Some(id) = self.ids.first() {
+            let _ =
+                writeln!(text, r#"__asm__(".pushsection .gnu.warning.{REGISTER}{id}\n.byte {bytes}0\n.popsection");"#);
         }
         text
     }

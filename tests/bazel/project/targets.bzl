@@ -4,7 +4,7 @@ load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 def gpu_targets(name, library, binary):
-    """Declares NAME_attributes, NAME_rdc and NAME_rdc_unlinked, which are programs.
+    """Declares NAME_attributes, NAME_rdc and NAME_rdc_implicit, which are programs. HIP cannot link the last.
 
     Args:
         name: The vendor.
@@ -33,4 +33,4 @@ def gpu_targets(name, library, binary):
     library(name = name + "_caller", srcs = ["caller.cu"], rdc = True, deps = [name + "_between"])
     library(name = name + "_linked", device_link = True, deps = [name + "_caller"])
     cc_binary(name = name + "_rdc", srcs = ["launch.cc"], deps = [name + "_linked"])
-    cc_binary(name = name + "_rdc_unlinked", srcs = ["launch.cc"], deps = [name + "_caller"])
+    cc_binary(name = name + "_rdc_implicit", srcs = ["launch.cc"], deps = [name + "_caller"])

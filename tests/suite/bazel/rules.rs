@@ -7,7 +7,7 @@ use crate::support::*;
 
 /// `runtime` is what `cudaRuntimeGetVersion` gives.
 pub fn check_shared_libraries(bazel: &Workspace, runtime: &str) {
-    bazel.ok("bazel build //shared:{program,lower,upper,rdc,liblinkshared.so}");
+    bazel.ok("bazel build //shared:{program,lower,upper,rdc,rdc_implicit,liblinkshared.so}");
     assert_eq!(bazel.prints("bazel-bin/shared/program"), runtime);
     let load = |name: &str| format!("ctypes.CDLL('bazel-bin/shared/lib{name}.so', os.RTLD_NOW)");
     for call in [
@@ -17,7 +17,7 @@ pub fn check_shared_libraries(bazel: &Workspace, runtime: &str) {
     ] {
         assert_eq!(bazel.prints(&format!("python3 -c \"import ctypes, os; {}; print({call})\"", load("rdc"))), runtime);
     }
-    bazel.fails("bazel build //shared:rdc_unlinked", &["device_link_of__cuda_calle"]);
+    bazel.ok(&format!("python3 -c \"import ctypes, os; {}\"", load("rdc_implicit")));
 }
 
 /// `cuda_13` is the flag that chooses such a toolkit.

@@ -1,0 +1,1 @@
+#define PRIVATE_HEADER 1

@@ -1,0 +1,2 @@
+__device__ int total;
+__device__ int next(int value) { return total += value; }

@@ -1,0 +1,2 @@
+inline __device__ int counter;
+__global__ void KERNEL() { counter++; }

@@ -1,0 +1,2 @@
+__device__ int next(int value);
+__global__ void right(int* value) { *value = next(*value); }
