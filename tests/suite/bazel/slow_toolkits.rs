@@ -69,6 +69,7 @@ fn the_lock_file_pins_a_manifest_and_its_archives() {
         bazel.ok("cp -r ~/small ~/damaged; echo >>$(ls ~/damaged/cuda_cudart/linux-x86_64/*)");
         bazel.fails(&format!("GPUSHIM_MIRROR=~/damaged {FETCH}"), &["cuda_cudart", "Checksum was"]);
         bazel.ok("echo >>~/small/redistrib_12.0.0.json; bazel clean --expunge");
+        bazel.ok("bazel build --nobuild //arm:server");
         bazel.fails(FETCH, &["not the manifest that MODULE.bazel.lock pins for CUDA 12.0.0"]);
 
         let second = format!("{FETCH} --cuda_version=12.1");
@@ -324,8 +325,8 @@ fn each_library_links_alone_from_the_machines_toolkit_and_a_hermetic_one() {
     let bazel = Workspace::new(lab, 7, PROJECT);
     bazel.declare(&[&tag]);
     programs_that_link(&bazel, LIBRARIES);
-    // gold has an internal error on the static cuSOLVER. The static cuFFT is relocatable code.
-    bazel.ok(r#"cd links; sed -i "/cusolver_static/s/deps/linkopts = ['-fuse-ld=bfd'], deps/" BUILD
+    // gold has an internal error on the largest archives. The static cuFFT is relocatable code.
+    bazel.ok(r#"cd links; sed -i "/cu\(blas\|solver\|fftw\)_static/s/deps/linkopts = ['-Wl,-z,norelro'], deps/" BUILD
            sed -i "1a load('@gpushim//bazel:defs.bzl', 'cuda_binary')
                    /'cufftw_static'/s/cc_binary(/cuda_binary(rdc = True, /" BUILD"#);
     for version in ["local", "12.9"] {
