@@ -13,7 +13,7 @@ is above both, it takes two, and fails on their common symbols.
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load(":archives.bzl", "archive", "empty_archive", "file_of")
 load(":attributes.bzl", "archs_of", "words", "written_label")
-load(":compile.bzl", "run_compiler")
+load(":compile.bzl", "asks_for_lto", "run_compiler")
 
 RdcInfo = provider("Relocatable device code in a target and below it.", fields = {
     "linked": "A depset of what a device link has taken: the labels of units and the paths of archives.",
@@ -30,12 +30,16 @@ _RUNTIME = ["libcudadevrt.a", "libcudart_static.a"]
 
 def unit_of(ctx, objects):
     """This target's unit."""
+    options = words(ctx, "device_linkopts") if hasattr(ctx.attr, "device_linkopts") else []
+    if asks_for_lto(ctx):
+        # ptxas then runs in the device link.
+        options += ["-Xptxas=" + option for option in ctx.attr.ptxasopts]
     return struct(
         vendor = ctx.attr.vendor,
         label = ctx.label,
         objects = tuple(objects),
         archs = archs_of(ctx),
-        options = tuple(words(ctx, "device_linkopts")) if hasattr(ctx.attr, "device_linkopts") else (),
+        options = tuple(options),
     )
 
 def merge_rdc(deps, units = [], linked = []):

@@ -32,10 +32,13 @@ fn one_test_of_the_example_passes_as_cuda_and_as_debians_hip_and_a_null_build_do
 #[test]
 fn the_rules_feel_like_cc_library_and_name_what_is_wrong() {
     let bazel = Workspace::new(Lab::with("cu129").var("GPUSHIM_ARCH", "80"), 7, PROJECT);
-    let build = bazel.ok("bazel build :cuda_attributes :cuda_rdc :cuda_rdc_implicit :libraries :driver");
+    let build = bazel
+        .ok("bazel build :cuda_attributes :cuda_rdc :cuda_rdc_implicit :libraries :driver //migrated:version_test");
     assert!(!build.err.contains("warning"), "{}", build.err);
     assert_eq!(
-        bazel.prints("cd bazel-bin; ./cuda_rdc; ./cuda_rdc_implicit; ./libraries; ./cuda_attributes"),
+        bazel.prints(
+            "cd bazel-bin; ./cuda_rdc; ./cuda_rdc_implicit; migrated/version_test; ./libraries; ./cuda_attributes"
+        ),
         ATTRIBUTES
     );
     let driver = bazel.prints("readelf -d bazel-bin/driver");

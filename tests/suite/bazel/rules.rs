@@ -1,4 +1,4 @@
-//! Shared libraries, the workspace's flags, and files of device code.
+//! Shared libraries, the workspace's flags, files of device code, device links, warnings and clang.
 //!
 //! The `check_` functions are for the slow tests, which use them with local and hermetic toolkits.
 
@@ -89,4 +89,51 @@ fn switches_shared_libraries_device_code_legacy_and_clangd_each_work_once() {
     let said = bazel.ok(&format!("gpushim compile-commands -o compile_commands.json --bazel {targets}")).err;
     assert_has(&said, &["could not analyse are left out"]);
     bazel.ok(&format!("{}/bin/clangd --check=device_code.cu --check-lines=1", toolchain("clangd")));
+}
+
+#[test]
+fn a_device_link_optimizes_takes_a_prebuilt_archive_and_loses_no_target() {
+    let lab = Lab::with("cu132").var("GPUSHIM_ARCH", "80-real");
+    let link = "gpushim bazel device-link --vendor cuda --target //:app --output linked.o";
+    lab.ok(&format!(
+        "for name in base left; do
+             gpushim bazel compile --vendor cuda --rdc --copt=-dlto --source $REPO/{PROJECT}/rdc/$name.cu --output $name.o
+         done
+         ar rcs libbase.a base.o; {link} --prebuilt libbase.a left.o"
+    ));
+    let listing = lab.prints(&format!("{}/bin/cuobjdump -elf linked.o", toolkit("cu132")));
+    assert!(listing.contains(".text._Z4leftPi") && !listing.contains(".text._Z4nexti"), "{listing}");
+    lab.fails(&format!("{link} --archs 75 base.o"), &["//:app is for sm_75", "base.o has lto_80"]);
+
+    // A link that may never be used fails only the program that uses it.
+    lab.fails(&format!("{link} left.o"), &["Undefined reference"]);
+    lab.fails(&format!("{link} --implicit left.o; g++ -shared left.o linked.o"), &["//:app does not link"]);
+}
+
+#[test]
+fn host_code_gets_the_toolchains_warnings_but_for_those_of_nvccs_own_text() {
+    let lab = Lab::with("cu132").var("GPUSHIM_ARCH", "80-real");
+    lab.ok("gpushim bazel settings --vendor cuda --cxx g++ --output settings.toml --host host");
+    let compile = format!(
+        "GPUSHIM_CONFIG=settings.toml gpushim bazel compile --vendor cuda --compilers host/compilers.json \
+         --cxx-flag=-W{{all,extra,pedantic,old-style-cast,shadow,error}} \
+         --source $REPO/{PROJECT}/migrated/warnings.cu --output a.o"
+    );
+    assert_eq!(lab.ok(&compile).err, "");
+    lab.fails(&format!("{compile} --cxx-flag=-DFAULTY"), &["-Werror=shadow"]);
+}
+
+#[test]
+fn clang_is_tried_with_the_toolkit_before_it_compiles() {
+    let settings = |name: &str, clang: &str| {
+        let include = format!("{}/targets/x86_64-linux/include", toolkit(name));
+        format!(
+            "gpushim bazel settings --vendor cuda --cxx g++ --clang {clang} --include {include} --output s --host host"
+        )
+    };
+    let clang = toolchain("clang21") + "/bin/clang++";
+    let lab = Lab::with("cu124").var("GPUSHIM_ARCH", "80");
+    lab.fails(&settings("cu124", "/usr/bin/gcc"), &["/usr/bin/gcc, is not clang"]);
+    assert_has(&lab.prints(&format!("{}; ls host/clang", settings("cu124", &clang))), &["libLLVM", "-include"]);
+    Lab::with("cu132").var("GPUSHIM_ARCH", "80").fails(&settings("cu132", &clang), &["cannot compile with CUDA 13.2"]);
 }

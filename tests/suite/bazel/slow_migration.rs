@@ -54,7 +54,7 @@ fn check_device_links(bazel: &Workspace, flags: &str) {
 fn check_attributes(bazel: &Workspace, flags: &str) {
     assert_has(&bazel.ok(&format!("bazel build {flags} //migrated:main")).err, &["ptxas info"]);
     assert_eq!(bazel.prints("bazel-bin/migrated/main"), "a, b|a, b|1");
-    assert_eq!(bazel.lab.code("one/bazel-bin/migrated/libattributes.a"), "90 /");
+    assert_eq!(bazel.lab.code("one/bazel-bin/migrated/main"), "90 /");
     assert_has(&bazel.prints(&format!("bazel test {flags} //migrated:version_test")), &["PASSED"]);
     let said = "`archs` of cuda_binary //migrated:wrong_archs: `ninety`";
     bazel.fails(&format!("bazel build {flags} //migrated:wrong_archs"), &[said]);
@@ -83,12 +83,12 @@ fn each_module_is_registered_once_or_the_build_fails_and_rules_cudas_attributes_
 #[test]
 #[ignore = "slow"]
 fn the_device_link_optimizes_for_each_target_and_host_code_gets_the_toolchains_warnings() {
-    let bazel = Workspace::new(Lab::with("cu129").var("GPUSHIM_ARCH", "80"), 7, PROJECT);
-    let cuobjdump = format!("{}/bin/cuobjdump", toolkit("cu129"));
+    let bazel = Workspace::new(Lab::with("cu132").var("GPUSHIM_ARCH", "80"), 7, PROJECT);
+    let cuobjdump = format!("{}/bin/cuobjdump", toolkit("cu132"));
     let functions = |name: &str| {
         bazel.prints(&format!(r"{cuobjdump} -elf bazel-bin/rdc/{name} | grep -oP '\.text\.\K_Z4\w+' | sort -u | xargs"))
     };
-    assert_has(&bazel.ok("bazel build //rdc:optimized //rdc:chain").err, &["nvlink info"]);
+    assert_has(&bazel.ok("bazel build //rdc:optimized //rdc:chain").err, &["#$ nvlink", "ptxas info"]);
     assert_eq!([functions("optimized"), functions("chain")], ["_Z4leftPi", "_Z4leftPi _Z4nexti"]);
     assert_has(&bazel.lab.code("one/bazel-bin/rdc/optimized"), &["80 90"]);
     check_registrations(&bazel, "--cuda_archs=lto_80", &PROGRAMS[..1]);
