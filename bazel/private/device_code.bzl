@@ -23,7 +23,7 @@ def device_code_rule(emit):
     return rule(
         _device_code_impl,
         attrs = compile_attributes("cuda", "cuda_" + emit) | {
-            "deps": attr.label_list(providers = [CcInfo], doc = "Their headers and macros are used. Nothing is linked."),
+            "deps": attr.label_list(providers = [CcInfo], doc = "For their headers and macros. Nothing is linked."),
             "rdc": attr.bool(doc = "Make relocatable device code."),
             "_emit": attr.string(default = emit),
             "_headers": vendor_label("headers"),

@@ -27,6 +27,7 @@ def _objects_impl(ctx):
     whole = compile_objects(ctx, cxx, context, rdc = False, directory = ctx.label.name + ".whole")
     relocatable = compile_objects(ctx, cxx, context, rdc = True, directory = ctx.label.name)
     libraries = archive(ctx, cxx, ctx.label.name, relocatable, keeps_all = True)
+    units = [unit_of(ctx, relocatable)] if relocatable else []
     below = objects_in(deps)
     linker_inputs = linker_inputs_of(deps)
     return [
@@ -45,7 +46,7 @@ def _objects_impl(ctx):
                 order = "topological",
             ),
             objects = depset(whole, transitive = [info.objects for info in below]),
-            units = depset([unit_of(ctx, relocatable)] if relocatable else [], transitive = [info.units for info in below]),
+            units = depset(units, transitive = [info.units for info in below]),
         ),
         merge_rdc(ctx.attr.deps),
         prerequisites(ctx, context),

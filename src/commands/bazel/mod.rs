@@ -6,7 +6,8 @@
 //! 2. [`toolkit`] turns the chosen compiler into outputs that Bazel can track, and [`library`] does so for a library.
 //! 3. [`settings`] decides the targets and the host compiler, and writes them to a settings file. [`legacy`] edits
 //!    the headers if that flag is set.
-//! 4. [`compile`] and [`device_link`] run the compiler with that file. [`clang`] has what differs if that compiles CUDA.
+//! 4. [`compile`] and [`device_link`] run the compiler with that file.
+//!    [`clang`] has what differs if that is the compiler.
 //!
 //! A hermetic toolkit is files that Bazel tracks already, so it needs no search and no second step.
 

@@ -96,8 +96,9 @@ fn a_device_link_optimizes_takes_a_prebuilt_archive_and_loses_no_target() {
     let lab = Lab::with("cu132").var("GPUSHIM_ARCH", "80-real");
     let link = "gpushim bazel device-link --vendor cuda --target //:app --output linked.o";
     lab.ok(&format!(
-        "for name in base left; do
-             gpushim bazel compile --vendor cuda --rdc --copt=-dlto --source $REPO/{PROJECT}/rdc/$name.cu --output $name.o
+        "cp $REPO/{PROJECT}/rdc/*.cu .
+         for name in base left; do
+             gpushim bazel compile --vendor cuda --rdc --copt=-dlto --source $name.cu --output $name.o
          done
          ar rcs libbase.a base.o; {link} --prebuilt libbase.a left.o"
     ));
