@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 
 use crate::base::error::Result;
 use crate::base::report;
+use crate::commands::bazel::compile_action::CompileAction;
 use crate::commands::bazel::{compile, device_link, discover, legacy, library, settings, toolkit};
 use crate::model::vendor::Vendor;
 use crate::toolkit::Machine;
@@ -40,7 +41,7 @@ pub enum Step {
         #[arg(long)]
         output: Utf8PathBuf,
     },
-    Compile(compile::CompileAction),
+    Compile(CompileAction),
     /// Link the device code of relocatable objects
     DeviceLink(device_link::DeviceLinkAction),
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::compile::{CompileAction, Emit};
+use super::compile_action::{CompileAction, Emit};
 use super::compilers::Compilers;
 use super::{cxx_flags, outputs, warnings};
 use crate::base::error::{Error, ErrorContext, Result};

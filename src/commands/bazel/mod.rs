@@ -13,6 +13,7 @@
 
 mod clang;
 pub mod compile;
+pub mod compile_action;
 mod compilers;
 mod cxx_flags;
 pub mod device_link;

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::database::Entry;
 use crate::base::error::{Error, ErrorContext, Result};
 use crate::base::text;
-use crate::commands::bazel::compile;
+use crate::commands::bazel::compile_action::{CompileAction, Emit};
 use crate::model::arch::dialects::{self, Dialect};
 use crate::model::arch::{Request, gencode};
 use crate::sys::process;
@@ -187,7 +187,7 @@ fn nvcc_command(action: &Action, places: &Places) -> Result<Vec<String>> {
     // rules_cuda's actions have the same mnemonic, and run nvcc themselves.
     let Some(settings_file) = variable("GPUSHIM_CONFIG") else { return Ok(action.arguments.clone()) };
     // The words are `gpushim bazel compile ARGS`, and clap takes the first that it gets for the program's name.
-    let step = compile::CompileAction::try_parse_from(action.arguments.iter().skip(2)).map_err(|error| {
+    let step = CompileAction::try_parse_from(action.arguments.iter().skip(2)).map_err(|error| {
         Error::unsupported("this gpushim and the workspace's Bazel module are of different versions").caused_by(error)
     })?;
     let settings_file = places.execution_root.join(settings_file);
@@ -206,7 +206,7 @@ fn nvcc_command(action: &Action, places: &Places) -> Result<Vec<String>> {
     // Paths are resolved before they are wrapped in `-Xcompiler` lists.
     let resolved = |words: &[String]| words.iter().map(|word| places.resolve_in(word)).collect();
     let (cxx_flags, host_copts) = (resolved(&step.cxx_flags), resolved(&step.host_copts));
-    let words = compile::CompileAction { cxx_flags, host_copts, emit: compile::Emit::Object, ..step }.arguments()?;
+    let words = CompileAction { cxx_flags, host_copts, emit: Emit::Object, ..step }.arguments()?;
     command.extend(gencodes.chain(words).map(|word| word.to_string_lossy().into_owned()));
     Ok(command)
 }
