@@ -39,10 +39,11 @@ int main(int argc, char** argv) {
 }"#;
 
 fn main() {
-    let parts: [(&str, fn()); 10] = [
+    let parts: [(&str, fn()); 11] = [
         ("overhead", overhead),
         ("lists", lists),
         ("cold", cold),
+        ("cores", steps::second_core),
         ("first", steps::first_compile),
         ("edit", steps::after_an_edit),
         ("make", steps::saturated_make),

@@ -1,7 +1,7 @@
 //! What nvcc's steps gain when they run side by side or come from the store, beside what sccache gains.
 
 use super::support::*;
-use super::{median_times_after, nine_targets, print_ratio, shell};
+use super::{median_times, median_times_after, nine_targets, print_ratio, shell};
 
 const SOURCES: [&str; 7] = ["sort", "scan", "saxpy", "reduction", "matmul", "distance", "square"];
 const COMPILERS: [&str; 3] = ["$CUDA/bin/nvcc", "nvcc", "sccache $CUDA/bin/nvcc"];
@@ -64,6 +64,14 @@ fn rounds(source: &str) -> usize {
 fn print_means(what: &str, gains: &[[f64; 2]]) {
     let mean = |side: usize| gains.iter().map(|gain| gain[side]).product::<f64>().powf(1.0 / gains.len() as f64);
     println!("{what}, geometric mean: gpushim {:.2}x, sccache {:.2}x", mean(0), mean(1));
+}
+
+/// Virtual cores often share more than memory. No overlap of steps can gain more than this.
+pub fn second_core() {
+    let lab = Lab::with("cu132");
+    let [one, other] = ["a", "b"].map(|name| format!("$CUDA/bin/nvcc -arch=sm_80 -c program.cu -o {name}.o"));
+    let scripts = [format!("{one}; {other}"), format!("{one} & {other}; wait")];
+    print_ratio("two bare compiles: in turn / at once", median_times(9, scripts.map(|it| shell(&lab, &it))));
 }
 
 /// One source and one target, with nothing in the store.
