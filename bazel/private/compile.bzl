@@ -128,8 +128,9 @@ def _names_targets(copts):
 
 def asks_for_lto(ctx):
     """Whether the device code is to be optimised when it is linked, for which it has to be relocatable."""
-    if ctx.attr.vendor != "cuda":
-        return False
+    return ctx.attr.vendor == "cuda" and _names_lto(ctx)
+
+def _names_lto(ctx):
     copts = ctx.attr._copts[FlagInfo].value + words(ctx, "copts")
     archs = archs_of(ctx) or ctx.attr._archs[FlagInfo].value
     return "lto" in archs.lower() or any([word in _LTO_OPTIONS for word in copts])

@@ -29,7 +29,15 @@ _IMPLICIT = ".implicit_device_link"
 _RUNTIME = ["libcudadevrt.a", "libcudart_static.a"]
 
 def unit_of(ctx, objects):
-    """This target's unit."""
+    """This target's unit.
+
+    Args:
+        ctx: The target's context.
+        objects: Its relocatable objects.
+
+    Returns:
+        A struct with them, and with what a device link has to know of the target.
+    """
     options = words(ctx, "device_linkopts") if hasattr(ctx.attr, "device_linkopts") else []
     if asks_for_lto(ctx):
         # ptxas then runs in the device link.
