@@ -7,17 +7,7 @@ def file_of(library):
     """The archive of a LibraryToLink, if it has one."""
     return library.pic_static_library or library.static_library
 
-def _as_library(ctx, cxx, file, **kwargs):
-    return cc_common.create_library_to_link(
-        actions = ctx.actions,
-        cc_toolchain = cxx.toolchain,
-        feature_configuration = cxx.features,
-        static_library = file,
-        pic_static_library = file,
-        **kwargs
-    )
-
-def archive(ctx, cxx, name, objects, alwayslink = False, keeps_all = False):
+def archive(ctx, cxx, name, objects, alwayslink = False):
     """Puts objects in a static library.
 
     There is no shared library, because a device link has to be in the same file as its objects.
@@ -28,7 +18,6 @@ def archive(ctx, cxx, name, objects, alwayslink = False, keeps_all = False):
         name: The library's name.
         objects: A list of files.
         alwayslink: As in cc_library, whose file is then `libNAME.lo`.
-        keeps_all: The same, for a file that is `libNAME.a` all the same.
 
     Returns:
         A list with the LibraryToLink, if there are objects.
@@ -45,16 +34,20 @@ def archive(ctx, cxx, name, objects, alwayslink = False, keeps_all = False):
         alwayslink = alwayslink,
         disallow_dynamic_library = True,
     )
-    libraries = [library for linker_input in context.linker_inputs.to_list() for library in linker_input.libraries]
-    if keeps_all and not alwayslink:
-        return [_as_library(ctx, cxx, file_of(library), alwayslink = True) for library in libraries]
-    return libraries
+    return [library for linker_input in context.linker_inputs.to_list() for library in linker_input.libraries]
 
 def empty_archive(ctx, cxx, path, **kwargs):
     """A LibraryToLink that adds nothing to a static link. cc_shared_library leaves out flags that come with none."""
     file = ctx.actions.declare_file(path)
     ctx.actions.write(file, "!<arch>\n")
-    return _as_library(ctx, cxx, file, **kwargs)
+    return cc_common.create_library_to_link(
+        actions = ctx.actions,
+        cc_toolchain = cxx.toolchain,
+        feature_configuration = cxx.features,
+        static_library = file,
+        pic_static_library = file,
+        **kwargs
+    )
 
 def linker_inputs_of(deps):
     """A depset of what `deps` give to a link."""

@@ -18,6 +18,7 @@ _TARGET_OPTIONS = [
     "-arch",
     "-code",
     "-gencode",
+    "--cuda-gpu-arch",
     "--generate-code",
     "--gpu-architecture",
     "--gpu-code",
@@ -123,7 +124,7 @@ def compilation_context(ctx, cxx, deps):
     )
     return context
 
-def _names_targets(copts):
+def names_targets(copts):
     return any([word.split("=")[0] in _TARGET_OPTIONS for word in copts])
 
 def asks_for_lto(ctx):
@@ -139,14 +140,14 @@ def _copts(ctx, rdc):
     """The workspace's options and then the target's, which thereby win."""
     vendor = ctx.attr.vendor
     for_workspace, own = ctx.attr._copts[FlagInfo].value, words(ctx, "copts")
-    if _names_targets(for_workspace):
+    if names_targets(for_workspace):
         fail("--%s_copts names GPU targets, which device links would not get: use --%s_archs" % (vendor, vendor))
     if any([word in _RDC_OPTIONS for word in for_workspace]):
         fail("--%s_copts asks for relocatable code, which no device link would take: set `rdc = True`" % vendor)
-    if _names_targets(own) and rdc and ctx.attr._kind != "cuda_objects":
+    if names_targets(own) and rdc and ctx.attr._kind != "cuda_objects":
         problem = "with rdc, all objects of a device link need the same targets"
         refuse(ctx, "copts", "%s: use --%s_archs%s" % (problem, vendor, " or `archs`" if vendor == "cuda" else ""))
-    if _names_targets(own) and archs_of(ctx):
+    if names_targets(own) and archs_of(ctx):
         refuse(ctx, "copts", "`archs` names the targets already")
     return for_workspace + own
 

@@ -12,11 +12,11 @@ is above both, it takes two, and fails on their common symbols.
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load(":archives.bzl", "archive", "empty_archive", "file_of")
-load(":attributes.bzl", "archs_of", "words", "written_label")
-load(":compile.bzl", "asks_for_lto", "run_compiler")
+load(":attributes.bzl", "archs_of", "refuse", "words", "written_label")
+load(":compile.bzl", "asks_for_lto", "names_targets", "run_compiler")
 
 RdcInfo = provider("Relocatable device code in a target and below it.", fields = {
-    "linked": "A depset of what a device link has taken: the labels of units and the paths of archives.",
+    "linked": "A depset of what a device link has taken: the labels of units and the paths of archives. Also `taken_whole`.",
     "units": "A depset of what `unit_of` gives.",
 })
 
@@ -39,6 +39,8 @@ def unit_of(ctx, objects):
         A struct with them, and with what a device link has to know of the target.
     """
     options = words(ctx, "device_linkopts") if hasattr(ctx.attr, "device_linkopts") else []
+    if names_targets(options):
+        refuse(ctx, "device_linkopts", "the link's targets have to be those of its objects: use `archs` or the flag")
     if asks_for_lto(ctx):
         # ptxas then runs in the device link.
         options += ["-Xptxas=" + option for option in ctx.attr.ptxasopts]
@@ -49,6 +51,10 @@ def unit_of(ctx, objects):
         archs = archs_of(ctx),
         options = tuple(options),
     )
+
+def taken_whole(unit):
+    """What a target without `rdc` records of a cuda_objects that it takes in."""
+    return "whole " + str(unit.label)
 
 def merge_rdc(deps, units = [], linked = []):
     """The RdcInfo of `deps`, with a target's own."""
@@ -81,15 +87,12 @@ def without_implicit_links(linker_inputs):
     kept = [linker_input for linker_input in listed if not _is_implicit(linker_input)]
     return linker_inputs if len(kept) == len(listed) else depset(kept, order = "topological")
 
-def _prebuilt_archives(linker_inputs, units):
+def _prebuilt_archives(linker_inputs):
     """The archives that Bazel did not make of objects. Only an action can tell which hold relocatable code."""
-
-    # The archive of a unit does not list its objects either.
-    owners = {unit.label: None for unit in units}
     files = []
     for linker_input in without_implicit_links(linker_inputs).to_list():
-        if linker_input.owner not in owners:
-            files += [file_of(it) for it in linker_input.libraries if not it.objects and not it.pic_objects]
+        # A dynamic link would take the shared library, which has a device link of its own, in the archive's place.
+        files += [file_of(it) for it in linker_input.libraries if not (it.objects or it.pic_objects or it.dynamic_library)]
         files += [file for file in linker_input.additional_inputs if file.extension == "a"]
     return depset([file for file in files if file and file.basename not in _RUNTIME + ["libempty.a"]]).to_list()
 
@@ -106,18 +109,16 @@ def left_to_link(ctx, info, linker_inputs):
     """
     linked = {name: None for name in info.linked.to_list()}
     units = [unit for unit in info.units.to_list() if unit.vendor == ctx.attr.vendor and str(unit.label) not in linked]
-    archives = _prebuilt_archives(linker_inputs, info.units.to_list()) if ctx.attr.vendor == "cuda" else []
+    for unit in info.units.to_list():
+        if taken_whole(unit) in linked:
+            refuse(ctx, "deps", "the cuda_objects %s is taken in both with `rdc` and without" % unit.label)
+    archives = _prebuilt_archives(linker_inputs) if ctx.attr.vendor == "cuda" else []
     return struct(units = units, archives = [file for file in archives if file.path not in linked])
 
 def _symbol(label):
     """A symbol that names the label readably. The hash tells apart labels that differ only in punctuation."""
     name = "".join([char if char.isalnum() else "_" for char in (label.package + "_" + label.name).elems()])
     return "device_link_of_%s_%x" % (name, hash(str(label)) & 0xffffffff)
-
-def _archs(ctx, units):
-    """The link's own `archs`, else those that all its units have, else none, which stands for the flag."""
-    of_units = {unit.archs: None for unit in units}.keys()
-    return archs_of(ctx) or (of_units[0] if len(of_units) == 1 else "")
 
 def _link(ctx, cxx, left, is_implicit):
     """Registers the action, and returns the host object that holds the linked code."""
@@ -127,8 +128,8 @@ def _link(ctx, cxx, left, is_implicit):
     args.add("--target=%s %s" % (ctx.attr._kind, written_label(ctx)))
     if is_implicit:
         args.add("--implicit")
-    if _archs(ctx, left.units):
-        args.add("--archs=" + _archs(ctx, left.units))
+    lists = [archs_of(ctx)] if archs_of(ctx) else [unit.archs for unit in left.units if unit.objects or unit.archs]
+    args.add_all(lists, format_each = "--archs=%s", uniquify = True)
     option_lists = {unit.options: None for unit in left.units + [unit_of(ctx, [])]}
     args.add_all([word for options in option_lists for word in options], format_each = "--linkopt=%s")
     args.add_all([_symbol(unit.label) for unit in left.units], format_each = "--unit=%s")

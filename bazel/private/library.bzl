@@ -3,7 +3,7 @@
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":archives.bzl", "archive", "file_of", "linker_inputs_of")
-load(":attributes.bzl", "words")
+load(":attributes.bzl", "archs_of", "refuse", "words")
 load(":compile.bzl", "asks_for_lto", "compilation_context", "compile_attributes", "compile_objects", "prerequisites")
 load(":cxx.bzl", "CXX_TOOLCHAINS", "cxx_of")
 load(
@@ -14,6 +14,7 @@ load(
     "link_guard",
     "merge_rdc",
     "rdc_aspect",
+    "taken_whole",
     "unit_of",
     "without_implicit_links",
 )
@@ -51,24 +52,38 @@ def _library_impl(ctx):
     # Relocatable cuda_objects keep their own archives, so that two libraries above one still make a single unit of it.
     taken_in = objects_in(deps)
     below = linker_inputs_of(deps + [ctx.attr._runtime])
-    units = [unit_of(ctx, objects)] if rdc and objects else []
+    their_units = depset(transitive = [info.units for info in taken_in]).to_list()
+    for unit in their_units:
+        if archs_of(ctx) and not unit.archs:
+            refuse(ctx, "archs", "it does not reach the cuda_objects %s: give that `archs` too" % unit.label)
+
+    # A target with no source of its own may still have options for the device link.
+    units = [unit_of(ctx, objects)] if rdc and (objects or their_units) else []
     if rdc:
-        units += depset(transitive = [info.units for info in taken_in]).to_list()
+        units += their_units
         below = depset(transitive = [info.linker_inputs for info in taken_in] + [below], order = "topological")
     else:
         objects = objects + depset(transitive = [info.objects for info in taken_in]).to_list()
+    whole = [] if rdc else [taken_whole(unit) for unit in their_units]
 
-    # A device link refers to every object that it took. An implicit one comes too late to have them searched for.
-    libraries = archive(ctx, cxx, ctx.label.name, objects, ctx.attr.alwayslink, keeps_all = rdc and is_cuda)
+    outputs = archive(ctx, cxx, ctx.label.name, objects, ctx.attr.alwayslink)
+    libraries = outputs
+    if rdc and is_cuda and not ctx.attr.alwayslink:
+        # A device link refers to every object that it took. An implicit one comes too late to have them searched for.
+        libraries = archive(ctx, cxx, ctx.label.name, objects, alwayslink = True)
 
     linked_units, linked_archives, implicit = [], [], []
     if ctx.attr.device_link or (rdc and is_cuda):
-        left = left_to_link(ctx, merge_rdc(deps, units), below)
-        if (left.units or left.archives) and ctx.attr.device_link:
+        left = left_to_link(ctx, merge_rdc(deps, units, whole), below)
+
+        # A program with no relocatable code of its own may want only the host code of an archive.
+        has_work = left.units or (left.archives and (rdc or ctx.attr._kind.endswith("_library")))
+        if has_work and ctx.attr.device_link:
             linked_units, linked_archives = left.units, left.archives
-            libraries = device_link(ctx, cxx, left) + libraries
+            link = device_link(ctx, cxx, left)
+            libraries, outputs = link + libraries, link + outputs
             below = without_implicit_links(below) if is_cuda else below
-        elif left.units or left.archives:
+        elif has_work:
             # Those below stay, since a program may reach them by another path, and they then have to come after this.
             implicit = [implicit_link(ctx, cxx, left)]
 
@@ -76,12 +91,12 @@ def _library_impl(ctx):
     own = [_linker_input(ctx, libraries, guard)] + implicit
     linker_inputs = depset(own, transitive = [below], order = "topological")
     return [
-        _default_info(ctx, deps, libraries, units),
+        _default_info(ctx, deps, outputs, units),
         CcInfo(
             compilation_context = public_context,
             linking_context = cc_common.create_linking_context(linker_inputs = linker_inputs),
         ),
-        merge_rdc(deps, units, [str(unit.label) for unit in linked_units] + [file.path for file in linked_archives]),
+        merge_rdc(deps, units, whole + [str(unit.label) for unit in linked_units] + [file.path for file in linked_archives]),
         prerequisites(ctx, context),
     ]
 

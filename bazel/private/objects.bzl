@@ -26,7 +26,7 @@ def _objects_impl(ctx):
     # Bazel runs only the compiles whose objects are used.
     whole = compile_objects(ctx, cxx, context, rdc = False, directory = ctx.label.name + ".whole")
     relocatable = compile_objects(ctx, cxx, context, rdc = True, directory = ctx.label.name)
-    libraries = archive(ctx, cxx, ctx.label.name, relocatable, keeps_all = True)
+    libraries = archive(ctx, cxx, ctx.label.name, relocatable, alwayslink = True)
     units = [unit_of(ctx, relocatable)] if relocatable else []
     below = objects_in(deps)
     linker_inputs = linker_inputs_of(deps)

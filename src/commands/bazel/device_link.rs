@@ -17,7 +17,7 @@ use crate::base::files;
 use crate::base::text::{itemized, join};
 use crate::catalog::cuda_files;
 use crate::commands::arch::cuda_facts;
-use crate::model::arch::{Code, Request, Target, gencode, sorted};
+use crate::model::arch::{Code, Request, Target, common_link_targets, gencode, sorted};
 use crate::model::args::Arg;
 use crate::model::args::lists::to_host;
 use crate::model::compiler::Compiler;
@@ -31,6 +31,7 @@ use crate::toolkit::Machine;
 
 /// How nvlink says that the code it was given is not all that there is.
 const UNDEFINED: &str = "Undefined reference to";
+const FIRST_TO_DROP_KERNELS: (u32, u32) = (11, 8);
 
 #[derive(clap::Args)]
 pub struct DeviceLinkAction {
@@ -41,9 +42,9 @@ pub struct DeviceLinkAction {
     /// The rule and label that the link is for, for errors.
     #[arg(long)]
     target: String,
-    /// The GPU targets, in place of those of the settings file.
+    /// A list of GPU targets that has to be served. An empty one stands for that of the settings file.
     #[arg(long)]
-    archs: Option<String>,
+    archs: Vec<String>,
     /// Whether the link is only offered, and may never be used. `bazel/private/device_link.bzl` explains.
     #[arg(long)]
     implicit: bool,
@@ -72,7 +73,7 @@ pub fn run(machine: &Machine, action: DeviceLinkAction) -> Result<ExitCode> {
 }
 
 fn link_cuda(action: &DeviceLinkAction) -> Result<ExitCode> {
-    let machine = machine_for(action.archs.as_deref(), Some(&action.target))?;
+    let machine = machine_for(common_targets(action)?.as_deref(), Some(&action.target))?;
     let modules = Modules::read(&action.objects, &action.prebuilt)?;
     if modules.files.is_empty() {
         return show(&compile_host_code(&machine, action, "")?);
@@ -84,6 +85,10 @@ fn link_cuda(action: &DeviceLinkAction) -> Result<ExitCode> {
     fs_err::write(&guards, modules.guards(&action.units, &variables))?;
 
     let mut arguments = vec![Arg::flag("-dlink"), to_host(["-include".as_ref(), guards.as_os_str()])];
+    // nvlink would drop a kernel that none of its inputs launches, and a source outside the link may launch it.
+    if cuda_facts(&machine)?.hardware.toolkit_version.release() >= FIRST_TO_DROP_KERNELS {
+        arguments.push(Arg::option("-Xnvlink", "--ignore-host-info"));
+    }
     arguments.extend(target_options(&machine, action, &modules.files)?);
     if action.device_debug {
         arguments.push(Arg::flag("-G"));
@@ -103,6 +108,20 @@ fn link_cuda(action: &DeviceLinkAction) -> Result<ExitCode> {
         return show(&compile_host_code(&machine, action, &modules.failing_link(&message))?);
     }
     show(&answer)
+}
+
+/// The targets that all the action's lists can be linked for. `None` leaves them to the settings file.
+fn common_targets(action: &DeviceLinkAction) -> Result<Option<String>> {
+    let named = |list: &String| Some(list.clone()).filter(|list| !list.is_empty());
+    if action.archs.len() <= 1 {
+        return Ok(action.archs.first().and_then(named));
+    }
+    let mut lists = Vec::new();
+    for list in &action.archs {
+        let machine = machine_for(named(list).as_deref(), Some(&action.target))?;
+        lists.push(machine_code_for(&cuda_facts(&machine)?.chosen(Request::Native)?.targets));
+    }
+    Ok(named(&join(common_link_targets(&lists), " ")))
 }
 
 /// The options for the targets and for link-time optimisation. nvlink only warns of an input that it has to leave out.

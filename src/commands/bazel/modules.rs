@@ -14,9 +14,12 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, ObjectSymbol, ReadCache, SymbolFlags, SymbolKind};
 
 use crate::base::error::{ErrorContext, Result};
+use crate::model::images;
 
 const WRAPPER: &str = "__fatbinwrap";
 const REGISTER: &str = "__cudaRegisterLinkedBinary";
+/// Namespaces, as symbols spell them, whose many inline variables are tags and constants.
+const STATELESS: [&str; 5] = ["4cuda", "3cub", "6thrust", "18cooperative_groups", "St"];
 
 pub struct Modules {
     /// The objects, and those of the archives that have a module with no device link.
@@ -97,8 +100,8 @@ fn index_of(path: &Utf8Path) -> Result<Vec<String>> {
 
 /// The inline and template variables of device code, which any number of sources may define and a program has one of.
 ///
-/// The host's linker merges their weak counterparts in host code, which an object registers by name. An empty class
-/// has no state to keep apart, and libcu++ has many variables of such.
+/// Such a variable is weak in the machine code. One that the host registers by name has a weak counterpart there too,
+/// which is all that shows of it before link-time optimisation.
 pub fn shared_variables(objects: &[Utf8PathBuf]) -> Result<Vec<String>> {
     let mut found = BTreeSet::new();
     for path in objects {
@@ -106,7 +109,7 @@ pub fn shared_variables(objects: &[Utf8PathBuf]) -> Result<Vec<String>> {
         let Ok(file) = object::File::parse(&*bytes) else { continue };
         let constants = file.sections().filter(|section| section.name().is_ok_and(|name| name.starts_with(".rodata")));
         let strings: BTreeSet<_> = constants.flat_map(|it| it.data().unwrap_or_default().split_str("\0")).collect();
-        for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.size() > 1) {
+        for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data) {
             let is_unique =
                 matches!(symbol.flags(), SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == STB_GNU_UNIQUE);
             if let Ok(name) = symbol.name()
@@ -116,6 +119,19 @@ pub fn shared_variables(objects: &[Utf8PathBuf]) -> Result<Vec<String>> {
                 found.insert(name.to_owned());
             }
         }
+        let fatbin = file.section_by_name("__nv_relfatbin").and_then(|section| section.data().ok());
+        found.extend(fatbin.and_then(images::first_cubin).into_iter().flat_map(|cubin| weak_globals(&cubin)));
     }
-    Ok(found.into_iter().collect())
+    let is_nvidias =
+        |name: &str| STATELESS.iter().any(|start| name.trim_start_matches(['_', 'Z', 'N']).starts_with(start));
+    found.retain(|name| !is_nvidias(name));
+    Ok(found.iter().map(|name| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")).collect())
+}
+
+fn weak_globals(cubin: &[u8]) -> Vec<String> {
+    let Ok(file) = object::File::parse(cubin) else { return Vec::new() };
+    let is_global_memory =
+        |index| file.section_by_index(index).is_ok_and(|it| it.name().is_ok_and(|name| name.starts_with(".nv.global")));
+    let weak = file.symbols().filter(|symbol| symbol.is_weak() && symbol.section_index().is_some_and(is_global_memory));
+    weak.filter_map(|symbol| symbol.name().ok().map(String::from)).collect()
 }

@@ -11,6 +11,7 @@ pub const MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
 const ALIGNMENT: usize = 8;
 const HEADER_SIZE: u64 = 16;
 const IMAGE_HEADER_SIZE: u64 = 64;
+const CUBIN_LIMIT: usize = 1 << 30;
 const LZ4_FLAG: u64 = 0x2000;
 const ZSTD_FLAG: u64 = 0x8000;
 /// nvcc's manual says of `-compress-mode` that it needs the driver of this release. Older ones read only LZ4.
@@ -47,6 +48,13 @@ pub fn read(section: Span, stage_at: impl Fn(u64) -> Stage, reader: &mut Reader)
         rest = fatbin.after(body_start + body_size)?;
     }
     Some(())
+}
+
+/// The machine code for the first target of one fat binary.
+pub fn first_cubin(fatbin: &[u8]) -> Option<Vec<u8>> {
+    let body = Span::of_bytes(fatbin).part(number(fatbin, 6, 2)?, number(fatbin, 8, 8)?)?;
+    let cubin = entries(body)?.into_iter().find(|entry| entry.image.target.code == Code::Machine)?;
+    cubin.start(CUBIN_LIMIT, &mut Allowance(u64::MAX))
 }
 
 fn find_magic(chunk: &[u8]) -> Option<usize> {

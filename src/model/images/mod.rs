@@ -18,6 +18,7 @@ use std::path::Path;
 
 use object::read::archive::ArchiveFile;
 
+pub use self::fatbin::first_cubin;
 use self::span::Span;
 use self::unpack::Allowance;
 use crate::base::error::{Error, ErrorContext, Result};

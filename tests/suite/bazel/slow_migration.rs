@@ -7,9 +7,10 @@ use super::workspace::{PROJECT, REAL_MODULES, Workspace};
 use crate::support::*;
 
 /// The programs of the project's package `rdc`, and how many device links, kernels and variables each registers.
-const PROGRAMS: [(&str, [u32; 3]); 13] = [
+const PROGRAMS: [(&str, [u32; 3]); 14] = [
     ("chain", [1, 1, 1]),
     ("closed_diamond", [1, 2, 1]),
+    ("common_targets", [1, 3, 0]),
     ("completed_above", [1, 1, 1]),
     ("dynamic", [1, 2, 1]),
     ("follows_its_library", [1, 1, 0]),
@@ -38,12 +39,19 @@ fn check_registrations(bazel: &Workspace, flags: &str, programs: &[(&str, [u32; 
 
 fn check_device_links(bazel: &Workspace, flags: &str) {
     check_registrations(bazel, flags, &PROGRAMS);
+    let cubin = bazel.prints("$CUDA/bin/cuobjdump -elf bazel-bin/rdc/common_targets");
+    assert_has(&cubin, &["arch = sm_90", ".text._Z12from_outsidePi"]);
     bazel.ok(&format!("bazel build {flags} //rdc:shared_chain"));
     bazel.ok("python3 -c \"import ctypes, os; ctypes.CDLL('bazel-bin/rdc/libshared_chain.so', os.RTLD_NOW)\"");
     for (name, said) in [
         ("open_diamond", &["device_link_of_rdc_base", "put_both_under_one_cuda_library"][..]),
         ("shared_variable", &["device_variable_counter"]),
         ("never_completed", &["device code of cuda_library //rdc:loose does not link", "_Z4nexti"]),
+        ("shared_local", &["device_variable__ZZ5countvE5calls"]),
+        ("over_options", &["--no-such-option"]),
+        ("both_forms", &["both with `rdc` and without"]),
+        ("archs_over_objects", &["does not reach the cuda_objects"]),
+        ("targets_in_linkopts", &["device_linkopts", "use `archs`"]),
         ("split", &["__fatbinwrap"]),
         ("mixed_targets", &["cuda_binary //rdc:mixed_targets is for sm_80", "alone.cu.o has sm_90"]),
     ] {
