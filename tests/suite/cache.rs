@@ -143,6 +143,6 @@ fn prune_removes_old_answers_and_nothing_that_a_program_or_the_user_may_need() {
     lab.ok("touch -d '40 days ago' .cache/gpushim/*.json");
     let planned = lab.prints("gpushim prune --dry-run | head -1");
     assert_eq!(lab.prints("gpushim prune"), planned.replace("Would remove", "Removed"));
-    assert_eq!(lab.prints("ls .cache/gpushim | cut -d- -f1 | sort -u | xargs"), "links notes stub");
+    assert_eq!(lab.prints("ls .cache/gpushim | cut -d- -f1 | sort -u | xargs"), "links notes results stub");
     lab.ok("gpushim run --driver-stubs -- ./a.out");
 }

@@ -106,7 +106,7 @@ fn nvccs_own_command_runs_where_the_split_would_show() {
     let mut edits = Edits::on("cu132");
     assert_eq!(edits.runs("", "-c -Xcompiler -Wsystem-headers,-Wlong-long"), "cc1plus cc1plus ptxas");
     assert_eq!(edits.runs(r#"sed -i 's/"nop"/".warning \\"here\\""/' a.cu"#, "-c"), "cc1plus cc1plus");
-    let fails = "sed -i '1i int nothing() {}' a.cu";
+    let fails = "sed '1i int nothing() {}' steps/edited.cu >a.cu";
     assert_eq!(edits.runs(fails, "-c -Xcompiler -Werror=return-type,-pipe -o old.o").matches("cc1plus").count(), 2);
 }
 
