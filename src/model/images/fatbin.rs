@@ -50,9 +50,9 @@ pub fn read(section: Span, stage_at: impl Fn(u64) -> Stage, reader: &mut Reader)
     Some(())
 }
 
-/// The machine code for the first target of one fat binary.
-pub fn first_cubin(fatbin: &[u8]) -> Option<Vec<u8>> {
-    let body = Span::of_bytes(fatbin).part(number(fatbin, 6, 2)?, number(fatbin, 8, 8)?)?;
+pub fn first_cubin(fatbin: Span) -> Option<Vec<u8>> {
+    let header = fatbin.head(HEADER_SIZE);
+    let body = fatbin.part(number(&header, 6, 2)?, number(&header, 8, 8)?)?;
     let cubin = entries(body)?.into_iter().find(|entry| entry.image.target.code == Code::Machine)?;
     cubin.start(CUBIN_LIMIT, &mut Allowance(u64::MAX))
 }

@@ -18,7 +18,6 @@ use std::path::Path;
 
 use object::read::archive::ArchiveFile;
 
-pub use self::fatbin::first_cubin;
 use self::span::Span;
 use self::unpack::Allowance;
 use crate::base::error::{Error, ErrorContext, Result};
@@ -248,6 +247,11 @@ fn read_file(file: &File, path: Option<&Path>, scope: Scope) -> Result<Option<Fo
 #[cfg_attr(not(fuzzing), allow(dead_code, reason = "only the fuzz targets have a file in memory"))]
 pub fn read_one(bytes: &[u8]) -> Result<Found> {
     read_lone(Span::of_bytes(bytes), Scope::WithData)?.ok_or_else(other_format)
+}
+
+/// The machine code for the first target of one fat binary.
+pub fn first_cubin(fatbin: &[u8]) -> Option<Vec<u8>> {
+    fatbin::first_cubin(Span::of_bytes(fatbin))
 }
 
 fn read_lone(whole: Span, scope: Scope) -> Result<Option<Found>> {

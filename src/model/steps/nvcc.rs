@@ -17,7 +17,7 @@ use bstr::ByteSlice;
 use itertools::Itertools;
 
 use super::depfile::{Depfile, DepfileOptions};
-use super::reusable::{FATBIN, HostCommands, HostCompile, Ptxas, Reusable};
+use super::reusable::{FATBIN, HOST_SOURCE, HostCommands, HostCompile, Ptxas, Reusable};
 use super::{Action, Graph, Guess, LateInput, Listed, Obstacle, Priority, Stage, Step, Words};
 use super::{STAGED, TEMPORARY_NAME, beside, bytes_of, path, unknown_line, with_single_slashes};
 use crate::catalog::gcc_options::{self, Property};
@@ -141,7 +141,7 @@ impl Line {
             b"ptxas" => Tool::Ptxas,
             _ if is_host_link || (is_for_host && follows_a_link) => Tool::Link,
             _ if is_for_host && listed.has("-E") && !listed.has("-c") => Tool::Preprocessor,
-            _ if is_for_host && listed.has("-c") && listed.names(b".cudafe1.cpp") => Tool::HostHalf,
+            _ if is_for_host && listed.has("-c") && listed.names(HOST_SOURCE) => Tool::HostHalf,
             _ if is_for_host && listed.has("-c") => Tool::HostOnly,
             _ => return Err(unknown_line(text)),
         };

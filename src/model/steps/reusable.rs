@@ -19,6 +19,8 @@ use crate::catalog::gcc_options::{self, Property};
 use crate::catalog::ptxas_options;
 use crate::model::args::os;
 
+/// Ends the name of what cudafe++ writes.
+pub(super) const HOST_SOURCE: &[u8] = b".cudafe1.cpp";
 pub(super) const FATBIN: &str = "--embedded-fatbin=";
 /// How fatbinary's options start that name its other files. The empty fat binary is made without them.
 const FATBINARY_FILES: [&str; 2] = ["--image", "--create="];
@@ -130,7 +132,7 @@ impl HostCommands {
     pub(super) fn parse(host: &[u8], fatbinary: &[u8]) -> Result<Self, Obstacle> {
         let words = plain_words(host)?.words;
         let [program, options @ .., source, flag, object] = &words[..] else { return Err(unknown_line(host)) };
-        if flag != b"-o" || !source.ends_with(b".cudafe1.cpp") {
+        if flag != b"-o" || !source.ends_with(HOST_SOURCE) {
             return Err(unknown_line(host));
         }
         let mut compiler = vec![os(program)];
@@ -187,8 +189,9 @@ impl HostCompile {
     /// Makes the step an assembler, and adds the steps before it at the graph's end.
     pub fn split(self, graph: &mut Graph) -> Split {
         let commands = self.commands;
+        let stem = &commands.source[..commands.source.len() - HOST_SOURCE.len()];
         let [directives, preprocessed, assembly, joined] =
-            [".directives", ".directives.ii", ".s", ".joined.s"].map(|suffix| beside(&commands.source, suffix));
+            [".directives", ".directives.ii", ".s", ".joined.s"].map(|suffix| beside(stem, suffix));
         let fatbin = beside(&commands.fatbin, ".whole");
         graph.temporary_files.extend([&directives, &preprocessed, &assembly, &joined, &fatbin].map(|it| path(it)));
         graph.steps[self.fatbinary].action = commands.fatbinary_with(true, &fatbin);
