@@ -3,6 +3,7 @@
 //! Device code stands in that text under `#if 0`, and a line marker comes before nearly every line. The compiler skips
 //! the first, and without debug information the numbers in the second reach its assembly only through a builtin.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufWriter, Write};
 
 use bstr::io::BufReadExt;
@@ -21,8 +22,8 @@ const DEFINES_CUDA_ERROR: &str = "/cccl/cuda/std/__exception/cuda_error.h\"";
 const CUDA_ERROR: &str = "cuda_error";
 /// The files that use those functions, and whose line numbers therefore always count.
 const LIBRARY: &str = "/include/cccl/";
-/// cicc numbers the parameter of this function in the stub after the device code's temporaries.
-const CALLBACK: &[u8] = b"static void __nv_cudaEntityRegisterCallback(";
+/// Starts the names of the stub's own local variables.
+const TEMPORARY: &str = "__T";
 
 pub struct HostText {
     /// Of the text that the compiler sees, without the line numbers.
@@ -131,12 +132,7 @@ impl Reader<'_> {
         }
         self.file.last_line = self.file.last_line.max(number);
         self.look_for_line_takers(line);
-        match line.strip_prefix(CALLBACK).and_then(parameter_name) {
-            Some(name) => {
-                self.text.write_all(&line.replace([name, b","].concat(), ",").replace([name, b")"].concat(), ")"))
-            }
-            None => self.text.write_all(line),
-        }
+        self.text.write_all(line)
     }
 
     fn skip(&mut self, directive: &[u8]) -> io::Result<()> {
@@ -180,10 +176,22 @@ impl Reader<'_> {
     }
 }
 
-/// The name in `void **__T7) {`.
-fn parameter_name(text: &[u8]) -> Option<&[u8]> {
-    let name = text.split_once_str(")")?.0.rsplit_once_str("*")?.1;
-    name.starts_with(b"__T").then_some(name)
+/// The stub with its local variables numbered from 0. cicc numbers them after the device code's own temporaries, so
+/// many edits to a kernel would change the text, although the names reach no assembly.
+pub fn renumbered(stub: &[u8]) -> Vec<u8> {
+    let mut numbers = HashMap::new();
+    let mut text = Vec::with_capacity(stub.len());
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    for word in stub.chunk_by(|a, b| is_in_name(a) == is_in_name(b)) {
+        match word.strip_prefix(TEMPORARY.as_bytes()) {
+            Some(digits) if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => {
+                let next = numbers.len();
+                text.extend(format!("{TEMPORARY}{}", numbers.entry(digits).or_insert(next)).bytes());
+            }
+            _ => text.extend(word),
+        }
+    }
+    text
 }
 
 /// Whether it is continued by a backslash, or may open a raw string or a comment. cudafe++ is not known to write these.
@@ -274,6 +282,11 @@ mod tests {
         ] {
             assert_eq!(read(&format!("{start}{end}")).lines_matter, matter, "{end}");
         }
+    }
+
+    #[test]
+    fn only_the_stubs_temporaries_are_renumbered() {
+        assert_eq!(renumbered(b"f(__T7, __T12, __T7, a__T7, __T7a, __T);"), b"f(__T0, __T1, __T0, a__T7, __T7a, __T);");
     }
 
     #[test]

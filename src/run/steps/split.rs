@@ -15,7 +15,7 @@ use super::late_input;
 use super::output::Output;
 use crate::base::digest;
 use crate::model::args::os;
-use crate::model::steps::host_text::{HostText, without};
+use crate::model::steps::host_text::{HostText, renumbered, without};
 use crate::model::steps::reusable::Split;
 use crate::model::steps::{Words, assembly};
 use crate::store::cache::results::Key;
@@ -141,13 +141,10 @@ impl SplitCompile {
         }
     }
 
-    fn read_text(&self, file: &Path) -> Option<HostText> {
-        HostText::read(open(file).ok()?, &self.temporary_name).ok()
-    }
-
     fn name_key(&mut self) {
         let (Some(kept), Lookup::Unread) = (&self.kept, &self.lookup) else { return };
-        let named = self.read_text(&self.steps.files.source).and_then(|text| {
+        let text = open(&self.steps.files.source).and_then(|file| HostText::read(file, &self.temporary_name));
+        let named = text.ok().and_then(|text| {
             let key = kept.key(&self.steps.compiler, &(&text.text, text.lines_matter.then_some(&text.lines)))?;
             Some(Lookup::Named(key, text))
         });
@@ -157,7 +154,7 @@ impl SplitCompile {
     fn write_directives(&mut self) -> Option<Lookup> {
         let Lookup::Named(key, source) = std::mem::take(&mut self.lookup) else { return None };
         let files = &self.steps.files;
-        let stub = self.read_text(&files.stub)?;
+        let stub = HostText::read(&renumbered(&fs::read(&files.stub).ok()?)[..], &self.temporary_name).ok()?;
         fs::write(&files.directives, files.directives_of(&source.directives, &stub.directives)?).ok()?;
         let lines = (source.lines_matter || stub.lines_matter).then_some(&stub.lines);
         Some(Lookup::Preprocessing(key, digest::of(&(&stub.text, lines))))

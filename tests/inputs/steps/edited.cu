@@ -1,5 +1,5 @@
 namespace {
-__global__ void k(int* p) {
+__global__ void k(int* __restrict__ p) {
   *p = 1;
 }
 }  // namespace

@@ -4,7 +4,7 @@ use super::lab_with;
 use super::same_result::assert_same;
 use crate::support::*;
 
-/// The call also changes a number that cicc puts in the stub.
+/// The call also changes the numbers that cicc puts in the stub.
 const MOVE_LINES: &str = r"sed -i 's/\*p = 1;/&\n  *p += 3 + atomicAdd(p, 1);/' a.cu";
 
 /// A source, and a store that no other test writes to.
