@@ -19,14 +19,24 @@ mod toolkit;
 
 use std::process::ExitCode;
 
-/// Runs gpushim with this process's arguments and environment.
-pub fn main() -> ExitCode {
+/// The exit code of any Rust program that panics.
+const PANICKED: i32 = 101;
+
+/// Runs gpushim with this process's arguments and environment, and ends the process.
+pub fn main() -> ! {
+    sys::streams::keep_closed_ones_unusable();
+    sys::signals::ignore_broken_pipes();
+    // Unwinding removes temporary files, and happens only if something catches the panic.
+    let Ok(code) = std::panic::catch_unwind(run) else { std::process::exit(PANICKED) };
+    // An `ExitCode` does not give its number away.
+    let number = (0..=u8::MAX).find(|number| ExitCode::from(*number) == code);
+    std::process::exit(number.map_or(PANICKED, i32::from))
+}
+
+fn run() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
-    match cli::dispatch(&words) {
-        Ok(code) => code,
-        Err(error) => {
-            base::report::error(&error);
-            ExitCode::FAILURE
-        }
-    }
+    cli::dispatch(&words).unwrap_or_else(|error| {
+        base::report::error(&error);
+        ExitCode::FAILURE
+    })
 }

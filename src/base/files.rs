@@ -35,8 +35,8 @@ pub fn absolute(path: &Utf8Path) -> Option<Utf8PathBuf> {
     camino::absolute_utf8(path).ok()
 }
 
-pub fn is_executable(path: &Utf8Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+pub fn is_executable(path: impl AsRef<Path>) -> bool {
+    path.as_ref().metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 /// Whether only this user can write the directory, or the link to it. The cache and the roots name programs to run, so

@@ -82,5 +82,5 @@ pub fn is_host_flag(word: &str) -> bool {
     }
     // nvcc puts its own `-m64` after the host flags, so these would be accepted and have no effect.
     let is_overruled = ["-m16", "-m32", "-mx32"].contains(&word);
-    !is_overruled && (has(word, Property::TakesValue) || has(word, Property::ForHost))
+    !is_overruled && (has(word, Property::ForHost) || has(word, Property::TakesValue))
 }

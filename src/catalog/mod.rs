@@ -14,3 +14,4 @@ pub mod rocm_files;
 pub mod standard_paths;
 #[cfg(test)]
 mod starlark_tests;
+mod table;

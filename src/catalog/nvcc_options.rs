@@ -2,13 +2,15 @@
 //!
 //! They are in `nvcc-options.tsv`, a row each. `tests/nvcc_options.py` adds the column of a new release.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-const TABLE: &str = include_str!("nvcc-options.tsv");
+use super::table::Table;
+
+const TEXT: &str = include_str!("nvcc-options.tsv");
+static TABLE: Table = Table::new(TEXT);
 
 /// Makes nvcc name its temporary files after the output, and not after its process id.
 pub const FIXED_TEMPORARIES: &str = "--objdir-as-tempdir";
@@ -53,23 +55,9 @@ struct Row {
     arities: &'static str,
 }
 
-static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
-    let rows = TABLE.lines().skip(1).filter_map(|line| line.splitn(3, '\t').collect_tuple());
-    rows.map(|(spellings, properties, arities)| Row { spellings, properties, arities }).collect()
-});
-
-/// Each spelling with its option's row.
-static SPELLINGS: LazyLock<HashMap<&str, &Row>> = LazyLock::new(|| {
-    // Most options have two.
-    let mut all = HashMap::with_capacity(2 * ROWS.len());
-    for row in ROWS.iter() {
-        all.extend(row.spellings.split(' ').map(|spelling| (spelling, row)));
-    }
-    all
-});
-
-fn row(spelling: &str) -> Option<&'static Row> {
-    SPELLINGS.get(spelling).copied()
+fn row(spelling: &str) -> Option<Row> {
+    let (spellings, properties, arities) = TABLE.row(spelling)?.splitn(3, '\t').collect_tuple()?;
+    Some(Row { spellings, properties, arities })
 }
 
 /// An option's arity in each tabled release, with `None` where the release lacks it.
@@ -84,7 +72,7 @@ fn arities(spelling: &str) -> Option<impl Iterator<Item = Option<Arity>>> {
 
 /// The releases that head the columns, oldest first.
 static RELEASES: LazyLock<Vec<(u32, u32)>> = LazyLock::new(|| {
-    let headings = TABLE.lines().take(1).flat_map(|line| line.split('\t'));
+    let headings = TEXT.lines().take(1).flat_map(|line| line.split('\t'));
     headings.filter_map(|heading| heading.split('.').filter_map(|number| number.parse().ok()).collect_tuple()).collect()
 });
 
@@ -131,9 +119,14 @@ mod tests {
 
     #[test]
     fn each_spelling_has_one_row_with_a_cell_for_each_release() {
-        assert!(ROWS.iter().flat_map(|row| row.spellings.split(' ')).all_unique() && RELEASES.is_sorted());
-        for spelling in SPELLINGS.keys() {
-            assert_eq!(arities(spelling).unwrap().count(), RELEASES.len(), "{spelling}");
+        assert!(RELEASES.is_sorted());
+        let cells = || TEXT.lines().skip(1).filter_map(|line| line.split('\t').next());
+        assert!(cells().flat_map(|cell| cell.split(' ')).all_unique());
+        for cell in cells() {
+            for spelling in cell.split(' ') {
+                assert_eq!(row(spelling).unwrap().spellings, cell);
+                assert_eq!(arities(spelling).unwrap().count(), RELEASES.len(), "{spelling}");
+            }
         }
     }
 

@@ -1,26 +1,27 @@
 //! The program of a plan, as a command that can be started.
 
-use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::ffi::{OsStr, OsString};
 use std::process::Command;
 
 use camino::Utf8PathBuf;
 
 use crate::model::plan::Plan;
-use crate::sys::process;
+use crate::sys::process::Launch;
 use crate::toolkit::Machine;
 
 /// The plan's program with its arguments and environment, ready to start.
 pub fn command(plan: &Plan) -> Command {
-    command_with(plan, &plan.arguments)
+    launch(plan, &plan.arguments).into()
 }
 
-/// As `command`, with other arguments.
-pub fn command_with(plan: &Plan, arguments: &[OsString]) -> Command {
-    let mut command = Command::new(&plan.program);
-    command.arg0(plan.argv0.as_ref().unwrap_or(&plan.program)).args(arguments);
-    process::change_environment(&mut command, &plan.env);
-    command
+/// The plan's program and environment, with these arguments.
+pub fn launch(plan: &Plan, arguments: &[OsString]) -> Launch {
+    Launch { argv0: plan.argv0.clone().map(Into::into), ..in_environment_of(plan, plan.program.as_os_str(), arguments) }
+}
+
+pub fn in_environment_of(plan: &Plan, program: &OsStr, arguments: &[OsString]) -> Launch {
+    let env = plan.env.iter().map(|(name, value)| (name.into(), value.clone())).collect();
+    Launch { env, ..Launch::new(program, arguments) }
 }
 
 pub fn temporary_dir(machine: &Machine, plan: &Plan) -> Utf8PathBuf {

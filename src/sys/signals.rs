@@ -6,8 +6,6 @@
 use std::ffi::c_int;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
@@ -40,6 +38,12 @@ fn install_handlers() -> Handlers {
             .expect("these three signals can be handled");
     }
     handlers
+}
+
+/// A reader that has gone is then an error of the write, and does not end this process. Children get SIGPIPE back.
+pub fn ignore_broken_pipes() {
+    // SAFETY: ignoring a signal needs no handler.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
 }
 
 fn is_ignored(signal: c_int) -> bool {
@@ -141,15 +145,17 @@ impl Inbox {
         }
     }
 
-    /// Gives the child its signals back, since a blocked signal stays blocked through `exec`.
-    pub fn unblock_in(&self, command: &mut Command) {
+    /// What a child calls before `exec` to get its signals back. It makes only system calls.
+    ///
+    /// A signal that is blocked stays so through `exec`, and so does one that is ignored, as SIGPIPE is here.
+    pub fn give_back(&self) -> impl Fn() -> io::Result<()> + use<> {
         let mask = self.previous_mask;
-        let restore = move || {
+        move || {
+            // SAFETY: the default action needs no handler.
+            unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
             mask.restore();
             Ok(())
-        };
-        // SAFETY: the closure makes one system call, which is safe between fork and exec.
-        unsafe { command.pre_exec(restore) };
+        }
     }
 
     /// The next signal that is waiting, if there is one.

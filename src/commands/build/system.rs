@@ -114,7 +114,7 @@ fn shell_line(machine: &Machine, system: System, dir: &Utf8Path) -> String {
         System::Configure => {
             let generate = if has("autogen.sh") { "sh ./autogen.sh" } else { "autoreconf -i" };
             let generate = if has("configure") { String::new() } else { format!("test -f configure || {generate}; ") };
-            let is_runnable = !has("configure") || files::is_executable(&dir.join("configure"));
+            let is_runnable = !has("configure") || files::is_executable(dir.join("configure"));
             let configure = if is_runnable { "./configure" } else { "sh ./configure" };
             format!("{generate}test -f config.status || {configure} && make")
         }

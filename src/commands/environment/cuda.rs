@@ -69,7 +69,7 @@ fn set_cmakes_compiler(builder: &mut Builder, machine: &Machine, shim: &Utf8Path
     const NAME: &str = "CUDACXX";
     let context = &machine.context;
     let Some(users) = context.var(NAME) else { return builder.set(NAME, shim.as_str()) };
-    let is_program = |name: &str| files::is_executable(name.into()) || context.which(name).is_some();
+    let is_program = |name: &str| files::is_executable(name) || context.which(name).is_some();
     // CMake takes the longest start of the value that is a program, and the rest as its arguments.
     let mut starts = users.match_indices(' ').map(|(at, _)| &users[..at]).chain([users]);
     let first_word = shlex::split(users).and_then(|words| words.into_iter().next());

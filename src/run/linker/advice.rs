@@ -31,13 +31,11 @@ const MESSAGE_LIMIT: usize = 1 << 20;
 
 /// Runs the link, and gives advice after its own messages if it fails.
 pub fn run_link(machine: &Machine, linker: &Linker, link: &Link, arguments: &[OsString]) -> io::Result<ExitStatus> {
-    let mut command = linker.command();
-    command.args(arguments);
     if !is_wanted(machine, link) {
-        return process::supervise(&mut command);
+        return process::supervise(&mut linker.command(arguments));
     }
     let mut messages = Vec::new();
-    let ended = process::watch(command, process::streams_are_one(), |stream, bytes| {
+    let ended = process::watch(linker.launch(arguments), process::streams_are_one(), |stream, bytes| {
         exec::show(stream, bytes);
         if stream == Stream::Stderr && messages.len() < MESSAGE_LIMIT {
             messages.extend_from_slice(bytes);
@@ -47,8 +45,8 @@ pub fn run_link(machine: &Machine, linker: &Linker, link: &Link, arguments: &[Os
         return Ok(ended.status);
     }
     if language::is_foreign(&machine.context) && !machine.settings.strict {
-        let mut in_english = linker.command();
-        in_english.args(arguments).envs([language::IN_ENGLISH]);
+        let mut in_english = linker.command(arguments);
+        in_english.envs([language::IN_ENGLISH]);
         let Ok(again) = process::output(&mut in_english) else { return Ok(ended.status) };
         if again.status.success() {
             return Ok(again.status);

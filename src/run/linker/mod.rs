@@ -41,7 +41,7 @@ pub fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
         releases::check(link)?;
     }
     let Some(link) = link.filter(|_| !offered.is_empty() && machine.settings.allows(RUNTIME_PATH)) else {
-        return Err(process::exec(linker.command().args(arguments))).context(format_args!("run {name}"));
+        return Err(process::exec(&mut linker.command(arguments))).context(format_args!("run {name}"));
     };
 
     let expected = run_path::expected(&machine, &link, &offered);
@@ -56,7 +56,7 @@ pub fn run(name: &str, arguments: &[OsString]) -> Result<ExitCode> {
     }
 
     // The first run has shown the link's warnings.
-    let again = process::output(linker.command().args(link.arguments_with(&needed, &[added, expected].concat())))?;
+    let again = process::output(&mut linker.command(&link.arguments_with(&needed, &[added, expected].concat())))?;
     if !again.status.success() {
         let _ = std::io::stderr().write_all(&again.stderr);
     }

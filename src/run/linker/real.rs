@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::model::args::os;
 use crate::settings::context::{Context, is_copy_of};
-use crate::sys::process::{self, Process};
+use crate::sys::process::{self, Launch, Process};
 use crate::toolkit::PROBING;
 use crate::toolkit::programs::is_gpushim;
 use crate::toolkit::root::linker_shims::{self, CLANG_PREFIX, COLLECT2, SEARCH_VARIABLE};
@@ -47,10 +47,15 @@ impl Linker {
         }
     }
 
-    pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        set_search_path(&mut command, &self.search_path);
-        command
+    pub fn launch(&self, arguments: &[OsString]) -> Launch {
+        Launch {
+            env: [(SEARCH_VARIABLE.into(), joined(&self.search_path))].into(),
+            ..Launch::new(&self.program, arguments)
+        }
+    }
+
+    pub fn command(&self, arguments: &[OsString]) -> Command {
+        self.launch(arguments).into()
     }
 }
 
@@ -60,11 +65,9 @@ fn leads_to_shims(entry: &Path) -> bool {
     is_gpushim(&dir.join(COLLECT2))
 }
 
-fn set_search_path(command: &mut Command, entries: &[PathBuf]) {
-    match std::env::join_paths(entries) {
-        Ok(list) if !entries.is_empty() => command.env(SEARCH_VARIABLE, list),
-        _ => command.env_remove(SEARCH_VARIABLE),
-    };
+/// The value of `SEARCH_VARIABLE`, or `None` if it is to be removed.
+fn joined(entries: &[PathBuf]) -> Option<OsString> {
+    std::env::join_paths(entries).ok().filter(|_| !entries.is_empty())
 }
 
 /// GCC has put every directory that it searches in `COMPILER_PATH`, in order. Without a `collect2` it runs `ld`.
@@ -76,7 +79,7 @@ fn for_gcc(context: &Context, search_path: &[PathBuf]) -> Option<PathBuf> {
 /// clang's choice rests on its target, its own place and its configuration files, so it is asked.
 fn for_clang(context: &Context, name: &str, search_path: &[PathBuf]) -> Option<PathBuf> {
     let answer = question_for_clang(context, name).and_then(|mut question| {
-        set_search_path(&mut question, search_path);
+        process::change_environment(&mut question, &[(SEARCH_VARIABLE, joined(search_path))].into());
         process::output(question.env(PROBING, "1")).ok()
     });
     let named = answer.filter(|answer| answer.status.success()).map(|answer| os(answer.stdout.trim_end()));

@@ -162,12 +162,12 @@ impl<'a> Runner<'a> {
     }
 
     fn run_compiler(&mut self, plan: &Plan, merges: bool, take: impl FnMut(Stream, &[u8])) -> Result<Ended> {
-        let mut command = program::command(plan);
+        let mut launch = program::launch(plan, &plan.arguments);
         if let Some(stdin) = &mut self.stdin {
             stdin.rewind()?;
-            command.stdin(stdin.try_clone()?);
+            launch.stdin = Some(stdin.try_clone()?);
         }
-        process::watch(command, merges, take).context(format_args!("run {}", self.plan.program))
+        process::watch(launch, merges, take).context(format_args!("run {}", self.plan.program))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 
 use super::scratch::Scratch;
 use crate::model::compiler::Compiler;
@@ -11,7 +11,7 @@ use crate::model::steps::request::Request;
 use crate::model::steps::reusable::Reusable;
 use crate::model::steps::{Graph, Obstacle, clang, nvcc};
 use crate::run::program;
-use crate::sys::process::{Children, Stream};
+use crate::sys::process::{Children, Launch, Stream};
 use crate::toolkit::Machine;
 
 /// A longer listing is of a command that a shell would refuse, or of hundreds of sources.
@@ -32,8 +32,10 @@ pub fn read(
         return nvccs_graph(plan, request, children);
     }
     // Only a real run shows the source's id. clang logs its first command as it starts it, and is stopped there.
-    let mut logged_run = program::command_with(plan, &request.arguments);
-    logged_run.env("TMPDIR", dir).env("CC_PRINT_OPTIONS", "1").env_remove("CC_PRINT_OPTIONS_FILE");
+    let mut logged_run = program::launch(plan, &request.arguments);
+    logged_run.set_var("TMPDIR", dir);
+    logged_run.set_var("CC_PRINT_OPTIONS", "1");
+    logged_run.env.insert("CC_PRINT_OPTIONS_FILE".into(), None);
     children.start(LOGGED_RUN, logged_run, false).map_err(describe)?;
     let answers = ask(clangs_dry_run(plan, request, dir), children)?;
     let unit_id = clang::unit_id(&answers.log).ok_or("clang does not log its commands")?;
@@ -53,14 +55,13 @@ pub fn foresee(machine: &Machine, plan: &Plan, request: &Request) -> Result<(Gra
 }
 
 fn nvccs_graph(plan: &Plan, request: &Request, children: &mut Children) -> Result<(Graph, Reusable), Obstacle> {
-    let mut dry_run = program::command_with(plan, &["--dryrun".into()]);
-    dry_run.args(&request.arguments);
+    let dry_run = program::launch(plan, &[&["--dryrun".into()], &request.arguments[..]].concat());
     nvcc::parse(&ask(dry_run, children)?.listing, request.depfile.as_ref())
 }
 
-fn clangs_dry_run(plan: &Plan, request: &Request, temporary_dir: &Path) -> Command {
-    let mut dry_run = program::command_with(plan, &["-###".into()]);
-    dry_run.args(&request.arguments).env("TMPDIR", temporary_dir);
+fn clangs_dry_run(plan: &Plan, request: &Request, temporary_dir: &Path) -> Launch {
+    let mut dry_run = program::launch(plan, &[&["-###".into()], &request.arguments[..]].concat());
+    dry_run.set_var("TMPDIR", temporary_dir);
     dry_run
 }
 
@@ -75,7 +76,7 @@ struct Answers {
 /// Waits for the dry run, and for the first command of the logged run if there is one.
 ///
 /// Their standard error is a terminal if the user's is, so that the listing has clang's flags for colours.
-fn ask(dry_run: Command, children: &mut Children) -> Result<Answers, Obstacle> {
+fn ask(dry_run: Launch, children: &mut Children) -> Result<Answers, Obstacle> {
     children.start(DRY_RUN, dry_run, false).map_err(describe)?;
     let mut answers = Answers::default();
     let mut status = None;

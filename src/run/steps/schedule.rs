@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -20,9 +20,9 @@ use crate::model::compiler::Compiler;
 use crate::model::plan::Plan;
 use crate::model::steps::depfile::Depfile;
 use crate::model::steps::{Action, Graph, Obstacle};
-use crate::run::language;
+use crate::run::{language, program};
 use crate::store::cache::Cache;
-use crate::sys::process::{self, Children};
+use crate::sys::process::Children;
 
 /// No event says that a step has opened a pipe or written a module id, so those are looked for this often.
 const POLL_INTERVAL: Duration = Duration::from_millis(4);
@@ -240,14 +240,18 @@ impl<'a> Schedule<'a> {
             None => {}
         }
 
-        let mut command = Command::new(&words[0]);
-        process::change_environment(&mut command, &self.plan.env);
-        command.args(&words[1..]).envs(self.graph.env.iter().cloned());
-        if step.litters {
-            command.env("TMPDIR", self.temporary_dir);
+        let mut launch = program::in_environment_of(self.plan, &words[0], &words[1..]);
+        for (name, value) in &self.graph.env {
+            launch.set_var(name, value);
         }
-        command.envs(step.needs_english.then_some(language::IN_ENGLISH));
-        children.start(index, command, self.merges).map_err(describe)?;
+        if step.litters {
+            launch.set_var("TMPDIR", self.temporary_dir);
+        }
+        if step.needs_english {
+            let (name, value) = language::IN_ENGLISH;
+            launch.set_var(name, value);
+        }
+        children.start(index, launch, self.merges).map_err(describe)?;
         self.states[index] = state;
         Ok(())
     }

@@ -119,7 +119,7 @@ impl Setting {
             return files::is_executable(path);
         }
         // A directory named `ccache` or `clang` that holds no such program does not hide the one on PATH.
-        let has_any = |names: [&str; 2]| names.iter().any(|name| files::is_executable(&path.join(name)));
+        let has_any = |names: [&str; 2]| names.iter().any(|name| files::is_executable(path.join(name)));
         let holds_program = match *key {
             "host" => has_any(["gcc", "g++"]),
             "nvcc" => has_any(["nvcc", "bin/nvcc"]),

@@ -20,7 +20,13 @@ impl Process {
 
     /// The parent, its parent, and so on.
     pub fn ancestors() -> impl Iterator<Item = Self> {
-        std::iter::successors(Some(Self::parent()), |process| process.own_parent())
+        // `successors` would read one process further than the caller asks for.
+        let mut last: Option<Self> = None;
+        let next = move || {
+            last = last.map_or(Some(Self::parent()), Self::own_parent);
+            last
+        };
+        std::iter::from_fn(next).fuse()
     }
 
     /// Every process but this one.

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::os::fd::OwnedFd;
-use std::process::Command;
 
 use rustix::fs::{Mode, OFlags, fcntl_setfl};
 use rustix::pty::{self, OpenptFlags};
@@ -25,22 +24,32 @@ pub enum Reading {
     Merged,
 }
 
-/// Gives the command its writing ends, and returns the reading ones.
-pub fn connect(command: &mut Command, reading: Reading) -> io::Result<Vec<(Stream, File)>> {
-    if reading == Reading::Nothing {
-        return Ok(Vec::new());
+#[derive(Default)]
+pub struct Channels {
+    pub readers: Vec<(Stream, File)>,
+    /// The writing ends, for the child. It inherits a stream that has none.
+    pub stdout: Option<OwnedFd>,
+    pub stderr: Option<OwnedFd>,
+}
+
+impl Channels {
+    pub fn open(reading: Reading) -> io::Result<Self> {
+        let mut channels = Self::default();
+        if reading == Reading::Nothing {
+            return Ok(channels);
+        }
+        let (stderr_reader, stderr_writer) = channel_like_stderr()?;
+        channels.readers.push((Stream::Stderr, stderr_reader));
+        if reading == Reading::Merged {
+            channels.stdout = Some(stderr_writer.try_clone()?);
+        } else if reading == Reading::Both {
+            let (reader, writer) = pipe()?;
+            channels.readers.push((Stream::Stdout, reader));
+            channels.stdout = Some(writer);
+        }
+        channels.stderr = Some(stderr_writer);
+        Ok(channels)
     }
-    let (stderr_reader, stderr_writer) = channel_like_stderr()?;
-    let mut readers = vec![(Stream::Stderr, stderr_reader)];
-    if reading == Reading::Merged {
-        command.stdout(stderr_writer.try_clone()?);
-    } else if reading == Reading::Both {
-        let (reader, writer) = pipe()?;
-        readers.push((Stream::Stdout, reader));
-        command.stdout(writer);
-    }
-    command.stderr(stderr_writer);
-    Ok(readers)
 }
 
 /// Compilers colour their messages only for a terminal, so there they get a terminal of their own to write to.

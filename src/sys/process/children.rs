@@ -3,15 +3,19 @@
 use std::ffi::c_int;
 use std::fs::File;
 use std::io;
-use std::process::{Child, Command, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGXCPU};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
-use super::channels::{Reading, Stream, connect, read_waiting};
-use super::lifeline::{Lifeline, spawn_group};
+use super::channels::{Channels, Reading, Stream, read_waiting};
+use super::launch::Launch;
+use super::lifeline::Lifeline;
 use crate::sys::signals::{self, Inbox};
 
 /// What shells, make, `timeout` and batch systems send to a program.
@@ -30,7 +34,7 @@ pub struct Children {
 /// A child has a process group of its own, so that a signal reaches what it has started too.
 struct Running {
     number: usize,
-    child: Child,
+    id: Pid,
     readers: Vec<(Stream, File)>,
     lifeline: Lifeline,
 }
@@ -57,11 +61,21 @@ impl Children {
     }
 
     /// With `merges`, all that the child prints counts as `Stderr`.
-    pub fn start(&mut self, number: usize, mut command: Command, merges: bool) -> io::Result<()> {
-        let readers = connect(&mut command, if merges { Reading::Merged } else { Reading::Both })?;
-        self.inbox.unblock_in(&mut command);
-        let (child, lifeline) = spawn_group(&mut command)?;
-        self.running.push(Running { number, child, readers, lifeline });
+    pub fn start(&mut self, number: usize, launch: Launch, merges: bool) -> io::Result<()> {
+        let Channels { readers, stdout, stderr } =
+            Channels::open(if merges { Reading::Merged } else { Reading::Both })?;
+        let lifeline = Lifeline::new()?;
+        let (tie, give_signals_back) = (lifeline.tie(), self.inbox.give_back());
+        let prepare = || {
+            launch.stdin.iter().try_for_each(dup2_stdin)?;
+            stdout.iter().try_for_each(dup2_stdout)?;
+            stderr.iter().try_for_each(dup2_stderr)?;
+            tie()?;
+            give_signals_back()
+        };
+        // SAFETY: `prepare` makes only system calls.
+        let id = unsafe { launch.start(&prepare) }?;
+        self.running.push(Running { number, id, readers, lifeline });
         Ok(())
     }
 
@@ -81,7 +95,7 @@ impl Children {
         let mut ended = Vec::new();
         for running in &mut self.running {
             // The end of the streams is not waited for: sccache leaves a server behind that holds them open.
-            let status = running.child.try_wait()?;
+            let status = running.reap(WaitOptions::NOHANG)?;
             let number = running.number;
             running.read(status.is_some(), |stream, bytes| take(number, stream, bytes));
             if let Some(status) = status {
@@ -137,9 +151,15 @@ impl Running {
         self.readers.retain_mut(|(stream, reader)| read_waiting(reader, drains, |bytes| take(*stream, bytes)));
     }
 
+    /// `None` if the child still runs.
+    fn reap(&self, options: WaitOptions) -> io::Result<Option<ExitStatus>> {
+        let ended = retry_on_intr(|| waitpid(Some(self.id), options))?;
+        Ok(ended.map(|(_, status)| ExitStatus::from_raw(status.as_raw())))
+    }
+
     /// The child is not reaped yet, so its id still names its own process group.
     fn signal(&self, signal: Signal) {
-        let _ = kill_process_group(Pid::from_child(&self.child), signal);
+        let _ = kill_process_group(self.id, signal);
     }
 
     fn stop(mut self) {
@@ -153,13 +173,13 @@ impl Running {
             self.read(false, |_, _| {});
         }
         self.signal(Signal::KILL);
-        let _ = self.child.wait();
+        let _ = self.reap(WaitOptions::empty());
         self.lifeline.cut();
     }
 }
 
 pub(super) fn wait_for_any(sources: &mut [PollFd], limit: Option<Duration>) -> io::Result<()> {
     let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
-    rustix::io::retry_on_intr(|| poll(sources, limit.as_ref()))?;
+    retry_on_intr(|| poll(sources, limit.as_ref()))?;
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::process::{Child, Command};
 
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Signal, set_parent_process_death_signal};
+use rustix::process::{Signal, getpid, set_parent_process_death_signal, setpgid};
 
 /// `fcntl`'s command that chooses the signal for a descriptor's events. The libc crate lacks it for glibc.
 const F_SETSIG: c_int = 10;
@@ -23,21 +23,26 @@ pub struct Lifeline {
 }
 
 impl Lifeline {
-    fn new(command: &mut Command) -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
-        let inherited = reader.as_raw_fd();
-        // SAFETY: the descriptor stays open until the child has started, and the closure makes one system call.
-        unsafe { command.pre_exec(move || Ok(fcntl_setfd(BorrowedFd::borrow_raw(inherited), FdFlags::empty())?)) };
         Ok(Self { reader, _writer: writer })
     }
 
-    fn tie_to(&self, group: Pid) {
-        // SAFETY: the descriptor is open, and these commands take a number.
-        unsafe {
-            libc::fcntl(self.reader.as_raw_fd(), libc::F_SETOWN, -group.as_raw_nonzero().get());
-            libc::fcntl(self.reader.as_raw_fd(), F_SETSIG, libc::SIGKILL);
+    /// What a child calls before `exec`, to lead a group of its own that hangs on this. It makes only system calls.
+    pub fn tie(&self) -> impl Fn() -> io::Result<()> + use<> {
+        let descriptor = self.reader.as_raw_fd();
+        move || {
+            setpgid(None, None)?;
+            // SAFETY: the child has its own copy of the descriptor, and these commands take a number.
+            let reader = unsafe {
+                libc::fcntl(descriptor, libc::F_SETOWN, -getpid().as_raw_nonzero().get());
+                libc::fcntl(descriptor, F_SETSIG, libc::SIGKILL);
+                BorrowedFd::borrow_raw(descriptor)
+            };
+            let _ = fcntl_setfl(reader, OFlags::ASYNC);
+            fcntl_setfd(reader, FdFlags::empty())?;
+            die_with_parent()
         }
-        let _ = fcntl_setfl(&self.reader, OFlags::ASYNC);
     }
 
     /// Lets whatever the child has left running on purpose live on.
@@ -48,13 +53,17 @@ impl Lifeline {
 
 /// Starts a child in a process group of its own, all of which is killed if this process is.
 pub fn spawn_group(command: &mut Command) -> io::Result<(Child, Lifeline)> {
-    let lifeline = Lifeline::new(command)?;
-    let child = spawn_dying_with_parent(command.process_group(0))?;
-    lifeline.tie_to(Pid::from_child(&child));
+    let lifeline = Lifeline::new()?;
+    // SAFETY: system calls are safe between fork and exec.
+    let child = unsafe { command.pre_exec(lifeline.tie()) }.spawn()?;
     Ok((child, lifeline))
 }
 
 pub fn spawn_dying_with_parent(command: &mut Command) -> io::Result<Child> {
-    // SAFETY: the closure makes one system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) }.spawn()
+    // SAFETY: system calls are safe between fork and exec.
+    unsafe { command.pre_exec(die_with_parent) }.spawn()
+}
+
+fn die_with_parent() -> io::Result<()> {
+    Ok(set_parent_process_death_signal(Some(Signal::KILL))?)
 }

@@ -1,8 +1,9 @@
-//! Child processes. Others build a `Command`, and only this module starts one.
+//! Child processes. Others build a `Command` or a `Launch`, and only this module starts one.
 
 mod ancestors;
 mod channels;
 mod children;
+mod launch;
 mod lifeline;
 mod parent;
 
@@ -20,6 +21,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 pub use self::ancestors::Process;
 pub use self::channels::{Reading, Stream};
 pub use self::children::Children;
+pub use self::launch::Launch;
 use self::lifeline::{spawn_dying_with_parent, spawn_group};
 pub use self::parent::{Ended, stand_by, streams_are_one, watch};
 use super::signals;
@@ -51,7 +53,7 @@ impl Answer {
 }
 
 /// Sets each variable, or removes it for `None`.
-pub fn change_environment(command: &mut Command, variables: &BTreeMap<String, Option<impl AsRef<OsStr>>>) {
+pub fn change_environment(command: &mut Command, variables: &BTreeMap<impl AsRef<OsStr>, Option<impl AsRef<OsStr>>>) {
     for (name, value) in variables {
         match value {
             Some(value) => command.env(name, value),

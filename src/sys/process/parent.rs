@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::BorrowedFd;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 
 use libc::SIGCHLD;
@@ -10,8 +11,9 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::channels::{Reading, Stream, connect, read_waiting};
+use super::channels::{Channels, Reading, Stream, read_waiting};
 use super::children::{Children, PASSED_ON, wait_for_any};
+use super::launch::Launch;
 use super::lifeline::spawn_dying_with_parent;
 use crate::sys::signals::Inbox;
 
@@ -23,9 +25,16 @@ pub struct Ended {
 
 /// Runs a child in this process's group, and passes signals on to it. `take` gets what is read of its output.
 pub fn stand_by(mut command: Command, reading: Reading, mut take: impl FnMut(Stream, &[u8])) -> io::Result<Ended> {
-    let mut readers = connect(&mut command, reading)?;
+    let Channels { mut readers, stdout, stderr } = Channels::open(reading)?;
+    if let Some(stdout) = stdout {
+        command.stdout(stdout);
+    }
+    if let Some(stderr) = stderr {
+        command.stderr(stderr);
+    }
     let inbox = Inbox::open(&PASSED_ON)?;
-    inbox.unblock_in(&mut command);
+    // SAFETY: system calls are safe between fork and exec.
+    unsafe { command.pre_exec(inbox.give_back()) };
     let mut child = spawn_dying_with_parent(&mut command)?;
     // This closes the writing ends here.
     drop(command);
@@ -74,9 +83,9 @@ pub fn streams_are_one() -> bool {
 }
 
 /// Runs a compiler, and hands what it prints to `take` as it comes. With `merges`, all of that counts as `Stderr`.
-pub fn watch(command: Command, merges: bool, mut take: impl FnMut(Stream, &[u8])) -> io::Result<Ended> {
+pub fn watch(launch: Launch, merges: bool, mut take: impl FnMut(Stream, &[u8])) -> io::Result<Ended> {
     let mut children = Children::new()?;
-    children.start(0, command, merges)?;
+    children.start(0, launch, merges)?;
     loop {
         if let [(_, status)] = children.wait(None, |_, stream, bytes| take(stream, bytes))?[..] {
             return Ok(Ended { status, was_interrupted: children.interrupted_by().is_some() });

@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
         // Only the directories with a driver count, so a build that adds others still finds what `run` has seen.
         let libraries = self.dirs.iter().map(|dir| dir.join(driver::LIBRARY));
         let files: Vec<_> = libraries.chain(self.smi.clone()).filter_map(|file| Some((stamp(&file)?, file))).collect();
-        (boot_id(), device_nodes(), files::text("/proc/self/cgroup"), variables, files)
+        (boot_id(), device_nodes(), kernels_file("/proc/self/cgroup"), variables, files)
     }
 
     fn run(&self, probe: &mut Probe) -> Result<Detection> {
@@ -159,8 +159,13 @@ impl<'a> Search<'a> {
 }
 
 /// Differs after each start of the machine.
-pub(super) fn boot_id() -> Option<Vec<u8>> {
-    fs_err::read("/proc/sys/kernel/random/boot_id").ok()
+pub(super) fn boot_id() -> Option<String> {
+    kernels_file("/proc/sys/kernel/random/boot_id")
+}
+
+/// Such a file has no size, so `fs::read` would take it in many small pieces.
+fn kernels_file(path: &str) -> Option<String> {
+    Some(String::from_utf8_lossy(&files::read_start(path, 1 << 16).ok()?).into_owned())
 }
 
 /// The numbers of the `/dev/nvidiaN` nodes.

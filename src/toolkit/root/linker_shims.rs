@@ -62,7 +62,7 @@ pub fn linker_dirs(context: &Context) -> Vec<Utf8PathBuf> {
 
 /// A linker that is not installed gets no shim, or clang would tell a configure script that it has one.
 fn names(linker_dirs: Vec<Utf8PathBuf>) -> Vec<String> {
-    let is_installed = |linker: &&str| linker_dirs.iter().any(|dir| files::is_executable(&dir.join(linker)));
+    let is_installed = |linker: &&str| linker_dirs.iter().any(|dir| files::is_executable(dir.join(linker)));
     let for_clang = LINKERS.into_iter().filter(is_installed).map(|linker| format!("{CLANG_PREFIX}{linker}"));
     for_clang.chain([COLLECT2.to_owned()]).collect()
 }
