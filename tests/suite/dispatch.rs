@@ -71,6 +71,25 @@ fn a_signal_in_a_compile_does_what_it_does_to_nvcc() {
 }
 
 #[test]
+fn the_compiler_blocks_and_ignores_the_signals_that_its_caller_does() {
+    let lab = Lab::with("cu132");
+    // A shell would clear the mask.
+    let source = r#"
+        #include <stdlib.h>
+        #include <unistd.h>
+        int main(int argc, char** argv) {
+            if (getenv("GPUSHIM_PROBING")) argv[0] = NVCC, execv(NVCC, argv);
+            execlp("grep", "grep", "^Sig[BI]", "/proc/self/status", NULL);
+        }"#;
+    lab.write("nvcc.c", source);
+    lab.ok(r#"gcc nvcc.c -DNVCC=\"$CUDA/bin/nvcc\" -o bin/nvcc"#);
+    for caller in ["env --default-signal", "env --default-signal --ignore-signal=HUP --block-signal=USR1,WINCH"] {
+        let signals = |nvcc: &str| lab.prints(&format!("{caller} {nvcc} -c kernel.cu"));
+        assert_eq!(signals("nvcc"), signals("bin/nvcc"), "{caller}");
+    }
+}
+
+#[test]
 fn warm_no_process_starts_but_the_compiler_debian() {
     let lab = Lab::with("cu129").gpus("8.9");
     let calls = lab.prints(

@@ -156,3 +156,53 @@ extern "C" fn child_main(start: *mut c_void) -> c_int {
     start.error = start.exec().err();
     127
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::output;
+    use super::*;
+
+    fn shell(script: &str) -> Launch {
+        Launch::new("sh", &["-c".into(), script.into()])
+    }
+
+    fn printed_by(launch: Launch) -> io::Result<String> {
+        let mut printed = Vec::new();
+        let (mut reader, writer) = io::pipe()?;
+        // SAFETY: `dup2` is a system call.
+        let child = unsafe { launch.start(&|| Ok(rustix::stdio::dup2_stdout(&writer)?)) }?;
+        drop(writer);
+        io::copy(&mut reader, &mut printed)?;
+        waitpid(Some(child), WaitOptions::empty())?;
+        Ok(printed.to_str_lossy().trim().into())
+    }
+
+    #[test]
+    fn the_child_gets_its_name_and_this_environment_with_the_changes() {
+        let mut launch = shell(r#"echo "$0 ${CARGO_PKG_NAME} ${CARGO_PKG_VERSION-unset} $CARGO $CARGO_NEW""#);
+        launch.argv0 = Some("named".into());
+        launch.env.insert("CARGO_PKG_VERSION".into(), None);
+        launch.set_var("CARGO", "a=b");
+        launch.set_var("CARGO_NEW", "c");
+        assert_eq!(printed_by(launch).unwrap(), "named gpushim unset a=b c");
+    }
+
+    #[test]
+    fn a_name_is_looked_for_on_the_childs_path_and_a_script_needs_no_first_line() {
+        let dir = tempfile::tempdir().unwrap();
+        // Another process writes it, since a descriptor that a parallel test's fork inherits would make it "busy".
+        let files = "mkdir -p a/cat b c; touch b/cat; echo 'echo $#' >c/cat; chmod +x c/cat";
+        output(Command::from(shell(files)).current_dir(&dir)).unwrap();
+        let mut launch = Launch::new("cat", &vec!["word".into(); 20_000]);
+        launch.set_var("PATH", std::env::join_paths(["a", "b", "c"].map(|name| dir.path().join(name))).unwrap());
+        assert_eq!(printed_by(launch).unwrap(), "20000");
+    }
+
+    #[test]
+    fn a_program_that_cannot_start_is_an_error() {
+        let kind = |program: &str| printed_by(Launch::new(program, &[])).unwrap_err().kind();
+        assert_eq!(["no-such-program", "/no/such/program"].map(kind), [io::ErrorKind::NotFound; 2]);
+        assert_eq!(kind("/"), io::ErrorKind::PermissionDenied);
+        assert_eq!(kind("/bin/\0sh"), io::ErrorKind::InvalidInput);
+    }
+}
