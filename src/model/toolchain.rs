@@ -3,9 +3,12 @@
 use std::fmt;
 
 use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
 
+use super::arch::Arch;
 use super::arch::fit::Hardware;
 use crate::base::cpu::Cpu;
+use crate::base::version::Version;
 
 #[derive(Debug, Clone)]
 #[expect(clippy::large_enum_variant, reason = "a plan has one, behind an Rc")]
@@ -38,6 +41,18 @@ pub struct Toolkit {
     pub identity: String,
     /// Present if the directories above are those for another CPU than this machine's.
     pub cross: Option<Cross>,
+}
+
+/// What an nvcc says that it can do.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Capabilities {
+    pub version: Version,
+    /// Oldest first, with the `a` and `f` variants.
+    pub archs: Vec<Arch>,
+    /// The values of `-std`.
+    pub dialects: Vec<String>,
+    /// The values of `-Werror`.
+    pub error_kinds: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -76,7 +91,7 @@ impl fmt::Display for Layout {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Rocm {
     /// The directory that holds `include/hip`.
     pub top: Utf8PathBuf,

@@ -69,7 +69,7 @@ pub fn run_with(
         }
         // There is no code if the toolkit has gained a library, which calls for a new plan.
         if let Some(code) = retry::run(machine, &plan, &|plan| finish(machine, plan), &mut downloads)? {
-            // The process is about to end. Freeing the plan would write to pages that the fork has write-protected.
+            // The process is about to end. Freeing the plan's words would only take time.
             std::mem::forget(plan);
             return Ok(code);
         }

@@ -4,6 +4,7 @@
 //! variable that is added here reaches all three.
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 
 use super::context::Context;
 use crate::base::digest;
@@ -145,9 +146,10 @@ pub fn seen_by_probes(context: &Context) -> Vec<(&'static str, &OsStr)> {
 /// A digest of the whole environment that a probe sees, less the bookkeeping. No list can be complete for a wrapper
 /// script or for a failure, since `LD_PRELOAD`, `PATH` or a site's own variable may be behind either.
 pub fn environment_digest(context: &Context) -> String {
-    let command = context.command("env");
-    let variables: Vec<_> = command.get_envs().filter(|(name, _)| may_steer_a_probe(name)).collect();
-    digest::of(&variables)
+    let variables = context.all_actual().filter(|(name, _)| may_steer_a_probe(name));
+    // JSON would spell each byte as a number. No name or value holds a NUL.
+    let words: Vec<_> = variables.flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]).collect();
+    digest::of_bytes(&words.join(&0))
 }
 
 fn may_steer_a_probe(name: &OsStr) -> bool {

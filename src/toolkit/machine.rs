@@ -1,6 +1,7 @@
 //! The environment, the settings and the probe cache, which nearly every question about the machine needs.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::process::Command;
 
@@ -9,6 +10,7 @@ use camino::Utf8PathBuf;
 use super::gpu::detection::Detection;
 use super::programs;
 use crate::base::error::Result;
+use crate::model::toolchain::Capabilities;
 use crate::settings::config::{Fault, Settings};
 use crate::settings::context::Context;
 use crate::settings::variables;
@@ -16,9 +18,6 @@ use crate::store::cache::Cache;
 
 /// Set for every probe, so that a wrapper script which leads back to gpushim fails at once.
 pub const PROBING: &str = "GPUSHIM_PROBING";
-
-/// These make GCC write a dependency file, which a probe must not do to the running build.
-const DEPENDENCY_VARIABLES: [&str; 2] = ["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"];
 
 /// These name a program for ccache to run, in place of the compiler or in front of it.
 const CCACHE_PROGRAM_VARIABLES: [&str; 3] = ["CCACHE_COMPILER", "CCACHE_PREFIX", "CCACHE_PREFIX_CPP"];
@@ -35,6 +34,8 @@ pub struct Machine {
     pub(super) gpus: OnceCell<Detection>,
     /// The answer that was asked for in spite of the cache, which then counts in place of `gpus`.
     pub(super) fresh_gpus: OnceCell<Detection>,
+    /// By the toolkit's identity. A compile asks for these twice as well.
+    pub(super) capabilities: RefCell<BTreeMap<String, Capabilities>>,
 }
 
 impl Machine {
@@ -51,8 +52,8 @@ impl Machine {
 
     fn with_settings(context: Context, settings: Settings) -> Self {
         let cache = Cache::new(&context, &settings);
-        let (gpus, fresh_gpus) = Default::default();
-        Self { context, settings, cache, root: None, has_own_arch_setting: false, gpus, fresh_gpus }
+        let (gpus, fresh_gpus, capabilities) = Default::default();
+        Self { context, settings, cache, root: None, has_own_arch_setting: false, gpus, fresh_gpus, capabilities }
     }
 
     /// This machine as it would be with another environment, or other settings.
@@ -60,10 +61,10 @@ impl Machine {
         Self { root: self.root.clone(), ..Self::with_settings(context, settings) }
     }
 
-    /// A command for a probe. Its messages are in English, and it gets no flags from the build that is running.
+    /// A command for a probe. Its messages are in English, and it gets no flags or depfile from the running build.
     pub fn probe_command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.context.command(program);
-        for name in variables::NVCC_ARGUMENTS.iter().chain(&DEPENDENCY_VARIABLES) {
+        for name in variables::NVCC_ARGUMENTS.iter().chain(variables::WRITING_DEPENDENCIES) {
             command.env_remove(name);
         }
         for name in self.ccache_variables_naming_gpushim() {

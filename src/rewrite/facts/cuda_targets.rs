@@ -12,10 +12,10 @@ use crate::model::arch::fit::{Fitted, Hardware, OtherToolkit};
 use crate::model::arch::{Request, Target, gencode, lock_step, render, sorted};
 use crate::model::args::Invocation;
 use crate::model::choices::Choices;
+use crate::model::toolchain::Capabilities;
 use crate::model::vendor::Vendor;
 use crate::settings::config::Setting;
 use crate::toolkit::cuda::needs::Needs;
-use crate::toolkit::cuda::nvcc::Capabilities;
 use crate::toolkit::{Machine, cuda, gpu};
 
 /// Other tools' variables, strongest first.

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, Result};
 use crate::base::version::Version;
 use crate::catalog::nvcc_options::{self, Arity};
-use crate::model::arch::{Arch, Code};
+use crate::model::arch::Code;
+use crate::model::toolchain::Capabilities;
 use crate::settings::variables;
 use crate::store::cache::{Probe, stamp};
 use crate::sys::process::{Answer, COMPILER_TIMEOUT, ask};
@@ -18,17 +19,6 @@ use crate::toolkit::Machine;
 pub const FAILURE_LIFETIME: Duration = Duration::from_secs(60);
 /// The same for a wrapper that leads to no nvcc. It is shorter, because until then there may be no toolkit at all.
 const BROKEN_WRAPPER_LIFETIME: Duration = Duration::from_secs(10);
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Capabilities {
-    pub version: Version,
-    /// Oldest first, with the `a` and `f` variants.
-    pub archs: Vec<Arch>,
-    /// The values of `-std`.
-    pub dialects: Vec<String>,
-    /// The values of `-Werror`.
-    pub error_kinds: Vec<String>,
-}
 
 fn run(machine: &Machine, nvcc: &Utf8Path, option: &str) -> Result<Answer> {
     ask(machine.probe_command(nvcc).arg(option), COMPILER_TIMEOUT)

@@ -20,10 +20,10 @@ use crate::catalog::repairs::HOST_COMPILER;
 use crate::model::arch::{Target, gencode};
 use crate::model::args::nvcc_queries::listed;
 use crate::model::args::{Arg, Invocation};
+use crate::model::toolchain::Capabilities;
 use crate::store::cache::stamp;
-use crate::toolkit::cuda::cross;
-use crate::toolkit::cuda::nvcc::{self, Capabilities};
 use crate::toolkit::cuda::toolkit::Toolkit;
+use crate::toolkit::cuda::{cross, nvcc};
 use crate::toolkit::host::choice::Host;
 use crate::toolkit::{Machine, host};
 

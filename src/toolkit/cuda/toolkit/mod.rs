@@ -4,13 +4,13 @@ mod layout;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::hpc_sdk;
-use super::nvcc::{self, Capabilities};
+use super::{hpc_sdk, nvcc};
 use crate::base::cpu::Cpu;
 use crate::base::error::Result;
 use crate::base::{digest, files, text};
 use crate::catalog::components::{COMPONENTS, Component, released_apart};
 use crate::catalog::cuda_files;
+use crate::model::toolchain::Capabilities;
 pub use crate::model::toolchain::{Layout, Toolkit};
 use crate::store::cache::stamp;
 use crate::toolkit::root::record;
@@ -97,7 +97,12 @@ impl Toolkit {
     }
 
     pub fn capabilities(&self, machine: &Machine) -> Result<Capabilities> {
-        nvcc::capabilities(machine, &self.compiler, &self.identity)
+        if let Some(known) = machine.capabilities.borrow().get(&self.identity) {
+            return Ok(known.clone());
+        }
+        let asked = nvcc::capabilities(machine, &self.compiler, &self.identity)?;
+        machine.capabilities.borrow_mut().insert(self.identity.clone(), asked.clone());
+        Ok(asked)
     }
 
     /// The CPU that its libraries are for, unless that is this machine's.
