@@ -61,8 +61,12 @@ fn rounds(source: &str) -> usize {
     if ["scan", "sort"].contains(&source) { 3 } else { 5 }
 }
 
+fn geometric_mean(ratios: Vec<f64>) -> f64 {
+    ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64)
+}
+
 fn print_means(what: &str, gains: &[[f64; 2]]) {
-    let mean = |side: usize| gains.iter().map(|gain| gain[side]).product::<f64>().powf(1.0 / gains.len() as f64);
+    let mean = |side: usize| geometric_mean(gains.iter().map(|gain| gain[side]).collect());
     println!("{what}, geometric mean: gpushim {:.2}x, sccache {:.2}x", mean(0), mean(1));
 }
 
@@ -85,15 +89,17 @@ pub fn first_compile() {
             format!("SCCACHE_RECACHE=1 {nvcc} {timing} {}", arguments(source))
         };
         gains.push(bench.gains(&format!("first compile, {source}.cu"), rounds(source), EMPTY_THE_STORE, script));
-        limits.push(gain_of_host_chain(&bench.0.prints(&format!("cat {source}.csv"))));
+        limits.push(limit_on_two_cores(&bench.0.prints(&format!("cat {source}.csv"))));
     }
     print_means("first compile", &gains);
-    let limit = limits.iter().product::<f64>().powf(1.0 / limits.len() as f64);
-    println!("first compile, if only the host's three steps took time: {limit:.2}x");
+    println!("first compile, the limit from nvcc's own times: {:.2}x", geometric_mean(limits));
 }
 
-/// The host's preprocessor, cudafe++ and the host compiler each need the whole output of the one before.
-fn gain_of_host_chain(times: &str) -> f64 {
+/// The most that two cores can gain, from the rows of nvcc's `--time`.
+///
+/// The host's preprocessor, cudafe++ and the host compiler each need the whole output of the one before. And two cores
+/// need at least half the time of all steps together.
+fn limit_on_two_cores(times: &str) -> f64 {
     let (mut all, mut chain) = (0.0, 0.0);
     for row in times.lines().map(|line| line.split(',').map(str::trim).collect::<Vec<_>>()) {
         let Some(time) = row.get(6).and_then(|time| time.parse::<f64>().ok()) else { continue };
@@ -102,7 +108,7 @@ fn gain_of_host_chain(times: &str) -> f64 {
             chain += time;
         }
     }
-    all / chain
+    all / f64::max(chain, all / 2.0)
 }
 
 /// A line is added to a kernel, which moves all that follows it. `square.cu` has no kernel.
