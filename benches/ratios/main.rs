@@ -128,7 +128,7 @@ fn overhead() {
     lab.ok("nvcc -c kernel.cu");
     let compile = |program: &str, count: usize| command(&lab, &format!("{program} {}", arguments(count)));
 
-    let shim_and_wrapper = median_times(301, [compile("nvcc", 126), compile("wrapper", 126)]);
+    let shim_and_wrapper = median_times(3001, [compile("nvcc", 126), compile("wrapper", 126)]);
     print_ratio("warm call / sh wrapper, 126 arguments", shim_and_wrapper);
 
     // If the cost grows in line with the number of arguments, this ratio is 1.
