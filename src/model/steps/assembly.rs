@@ -19,7 +19,10 @@ const LABEL: &[u8] = b"fatbinData:\n";
 const DECLARATION: &[u8] = b"extern const unsigned long long fatbinData[";
 /// Sections in which the text's lines, names or sizes are encoded. An option that gpushim does not see, such as one in
 /// GCC's specs file, can ask for them.
-const ENCODING_SECTIONS: [&str; 4] = [".debug_", ".gnu.debuglto_", ".gnu.lto_", ".gnu.offload_lto_"];
+const ENCODING_SECTIONS: [&str; 5] =
+    [".debug_", ".gnu.debuglto_", ".gnu.lto_", ".gnu.offload_lto_", ".GCC.command.line"];
+/// The same goes for sanitizers and coverage, whose runtimes are handed lines and the name of the output.
+const INSTRUMENTATION: [&str; 4] = ["__asan_", "__hwasan_", "__ubsan_", "__gcov"];
 
 /// `empty` and `fatbin` are fatbinary's files. `temporary_name` takes the place of the one in the assembly.
 ///
@@ -40,6 +43,7 @@ pub fn join(
         None => return Err(io::Error::other("the assembly does not start with its source's name")),
     };
 
+    let instrumentation = INSTRUMENTATION.map(bstr::Finder::new);
     let mut frame = None;
     let mut is_in_data = false;
     first_line.as_slice().chain(assembly).for_byte_line_with_terminator(|line| {
@@ -48,7 +52,10 @@ pub fn join(
             return Ok(true);
         }
         let section = line.strip_prefix(b"\t.section\t").unwrap_or_default();
-        if ENCODING_SECTIONS.iter().any(|name| section.starts_with_str(name)) || (line == LABEL && frame.is_some()) {
+        if ENCODING_SECTIONS.iter().any(|name| section.starts_with_str(name))
+            || instrumentation.iter().any(|name| name.find(line).is_some())
+            || (line == LABEL && frame.is_some())
+        {
             return Err(io::Error::other(format!("the assembly has `{}`", line.trim().as_bstr())));
         }
         match old_name.as_ref().filter(|name| name.find(line).is_some()) {
@@ -121,6 +128,8 @@ mod tests {
             &start.replace("fatbinData", "other"),
             &format!("{start}fatbinData:\n"),
             &format!("{start}\t.section\t.debug_info\n"),
+            &format!("{start}\tcall\t__ubsan_handle_add_overflow@PLT\n"),
+            &format!("{start}\tbl\t__gcov_init\n"),
         ] {
             assert!(joined(assembly, &fatbin(&[1])).is_err(), "{assembly}");
         }

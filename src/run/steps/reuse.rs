@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 use bstr::io::BufReadExt;
 use bstr::{ByteSlice, Finder};
+use camino::Utf8PathBuf;
 
 use super::kept::{Environment, Kept, find_program};
 use super::output::Output;
@@ -140,26 +141,32 @@ fn with_programs_checked(reusable: Reusable, environment: &Environment) -> Reusa
     let ptxas = reusable.ptxas.into_iter();
     let hosts = reusable.host_compiles.into_iter();
     Reusable {
-        ptxas: ptxas.map(|step| step.and_then(|it| real_name(&it.command[0], environment).map(|_| it))).collect(),
+        ptxas: ptxas.map(|step| step.and_then(|it| real_file(&it.command[0], environment).map(|_| it))).collect(),
         host_compiles: hosts
             .map(|step| step.and_then(|it| check_gcc(it.program(), environment).map(|()| it)))
             .collect(),
     }
 }
 
-/// The name of the file behind a program, unless that is a wrapper.
-fn real_name(program: &OsStr, environment: &Environment) -> Result<String, Obstacle> {
-    match find_program(program, environment.var("PATH")) {
-        Some(file) if !wrapper::may_be_wrapper(&file) => Ok(files::name(&file).into()),
-        _ => Err(format!("{} is a wrapper, which may do more than its command shows", program.display())),
-    }
+/// The file behind a program, unless that is a wrapper.
+fn real_file(program: &OsStr, environment: &Environment) -> Result<Utf8PathBuf, Obstacle> {
+    let file = find_program(program, environment.var("PATH"));
+    file.filter(|file| !wrapper::may_be_wrapper(file)).ok_or_else(|| is_a_wrapper(program))
+}
+
+fn is_a_wrapper(program: &OsStr) -> Obstacle {
+    format!("{} is a wrapper, which may do more than its command shows", program.display())
 }
 
 /// clang makes its object directly, and would make other bytes from its assembly.
 fn check_gcc(program: &OsStr, environment: &Environment) -> Result<(), Obstacle> {
-    let name = real_name(program, environment)?;
+    let file = real_file(program, environment)?;
+    let name = files::name(&file);
     if !name.split('-').any(|part| ["gcc", "g++", "cc", "c++"].contains(&part)) {
         return Err(format!("the host compiler is {name}, and not GCC"));
+    }
+    if !wrapper::is_gcc_itself(environment.machine, &file) {
+        return Err(is_a_wrapper(program));
     }
     match variables::WRITING_DEPENDENCIES.iter().find(|name| environment.var(name).is_some()) {
         Some(name) => Err(format!("{name} makes each run of GCC write a file")),

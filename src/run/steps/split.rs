@@ -20,7 +20,7 @@ use crate::model::steps::reusable::Split;
 use crate::model::steps::{Words, assembly};
 use crate::store::cache::results::Key;
 use crate::store::cache::stamp;
-use crate::toolkit::host::identity;
+use crate::toolkit::host::{identity, wrapper};
 
 /// What is done about a step whose turn has come.
 pub enum Course {
@@ -166,7 +166,8 @@ impl SplitCompile {
         let log_text = log.to_str().ok()?;
         // A specs file can add options that the preprocessor does not get.
         let specs = log_text.lines().filter_map(|line| line.strip_prefix("Reading specs from "));
-        let parts: Vec<_> = specs.map(Into::into).chain([identity::backend_in(log_text)?]).collect();
+        let backend = identity::backend_in(log_text).filter(|backend| !wrapper::may_be_wrapper(backend))?;
+        let parts: Vec<_> = specs.map(Into::into).chain([backend]).collect();
         let stamps = parts.iter().map(|part| stamp(part)).collect::<Option<Vec<_>>>()?;
         let preprocessed = fs::read(&self.steps.files.preprocessed).ok()?;
         let digests = [log, &preprocessed].map(|text| digest::of_bytes(&without(&self.temporary_name, text)));

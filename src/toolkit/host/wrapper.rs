@@ -1,5 +1,6 @@
 //! Recognises wrappers such as `mpicxx`, which add a library's flags and then run another compiler.
 
+use bstr::ByteSlice;
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,12 @@ pub enum Wrapper {
 
 pub fn may_be_wrapper(compiler: &Utf8Path) -> bool {
     has_wrapper_name(compiler) || files::read_start(compiler, 2).is_ok_and(|start| start == b"#!")
+}
+
+/// Tells GCC's driver from a compiled wrapper of the same name, by a variable that the driver sets for its steps.
+pub fn is_gcc_itself(machine: &Machine, program: &Utf8Path) -> bool {
+    let search = |_: &mut _| Ok(fs_err::read(program)?.contains_str("COLLECT_GCC_OPTIONS"));
+    machine.cache.remember("gcc-driver", (program, stamp(program)), search).unwrap_or(false)
 }
 
 fn has_wrapper_name(compiler: &Utf8Path) -> bool {

@@ -87,6 +87,24 @@ fn files_that_only_the_host_compile_reads_are_in_the_key() {
 }
 
 #[test]
+fn options_that_the_command_does_not_show_leave_nothing_stale() {
+    let mut edits = Edits::on("cu132");
+    let options = "-c -Xcompiler -B../own/";
+    edits
+        .runs(r"mkdir own; gcc -dumpspecs | sed '/^\*cc1_options:/{n;s/$/ -fsanitize=undefined/}' >own/specs", options);
+    edits.runs(MOVE_LINES, options);
+
+    let backend = format!("exec {} \"$@\" $(cat ../flags)", edits.lab.prints("g++ -print-prog-name=cc1plus"));
+    edits.lab.script("cc1plus", &backend);
+    edits.runs("rm own/specs; mv bin/cc1plus own; echo -O0 >flags", options);
+    edits.runs("echo -O2 >flags", options);
+
+    edits.lab.write("g++.c", r#"int main(int n, char** words) { return execv(words[0] = "/usr/bin/g++", words); }"#);
+    let explained = edits.lab.prints("gcc -include unistd.h g++.c -o g++; gpushim explain nvcc -ccbin ./g++ -c a.cu");
+    assert_has(&explained, &["the host's assembly is not kept, since", "g++ is a wrapper"]);
+}
+
+#[test]
 fn ptxas_records_the_time_of_a_source_under_lineinfo() {
     let mut edits = Edits::on("cu132");
     edits.runs("", "-c -lineinfo");
