@@ -40,10 +40,20 @@ fn install_handlers() -> Handlers {
     handlers
 }
 
-/// A reader that has gone is then an error of the write, and does not end this process. Children get SIGPIPE back.
+/// What SIGPIPE did when this process started. systemd, for one, has its services ignore it.
+static CALLERS_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+
+/// A reader that has gone is then an error of the write, and does not end this process.
 pub fn ignore_broken_pipes() {
     // SAFETY: ignoring a signal needs no handler.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    CALLERS_SIGPIPE.store(unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) }, SeqCst);
+}
+
+/// Undoes that just before `exec`, through which a signal stays ignored. It makes only a system call.
+pub fn restore_sigpipe() -> io::Result<()> {
+    // SAFETY: a process starts with no handler, so the action is the default one or none.
+    unsafe { libc::signal(libc::SIGPIPE, CALLERS_SIGPIPE.load(SeqCst)) };
+    Ok(())
 }
 
 fn is_ignored(signal: c_int) -> bool {
@@ -145,16 +155,12 @@ impl Inbox {
         }
     }
 
-    /// What a child calls before `exec` to get its signals back. It makes only system calls.
-    ///
-    /// A signal that is blocked stays so through `exec`, and so does one that is ignored, as SIGPIPE is here.
+    /// What a child calls before `exec`, through which a signal stays blocked. It makes only system calls.
     pub fn give_back(&self) -> impl Fn() -> io::Result<()> + use<> {
         let mask = self.previous_mask;
         move || {
-            // SAFETY: the default action needs no handler.
-            unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
             mask.restore();
-            Ok(())
+            restore_sigpipe()
         }
     }
 

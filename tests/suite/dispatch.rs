@@ -83,9 +83,11 @@ fn the_compiler_blocks_and_ignores_the_signals_that_its_caller_does() {
         }"#;
     lab.write("nvcc.c", source);
     lab.ok(r#"gcc nvcc.c -DNVCC=\"$CUDA/bin/nvcc\" -o bin/nvcc"#);
-    for caller in ["env --default-signal", "env --default-signal --ignore-signal=HUP --block-signal=USR1,WINCH"] {
+    for caller in ["env --default-signal", "env --default-signal --ignore-signal=HUP,PIPE --block-signal=USR1,WINCH"] {
         let signals = |nvcc: &str| lab.prints(&format!("{caller} {nvcc} -c kernel.cu"));
-        assert_eq!(signals("nvcc"), signals("bin/nvcc"), "{caller}");
+        for shim in ["nvcc", "GPUSHIM_DISABLE=retry nvcc", "gpushim run -- bin/nvcc"] {
+            assert_eq!(signals(shim), signals("bin/nvcc"), "{caller} {shim}");
+        }
     }
 }
 

@@ -42,7 +42,7 @@ pub fn run(prepared: &Prepared, mut command: Command, mut console: Console, stor
     command.env(RUN_VARIABLE, &dir);
 
     let program = command.get_program().display().to_string();
-    let reading = if process::streams_are_one() { Reading::Merged } else { Reading::Both };
+    let reading = Reading::both(process::streams_are_one());
     let ended = process::stand_by(command, reading, |stream, bytes| console.take(stream, bytes));
     // A shell that is told to stop leaves its children running.
     if ended.as_ref().is_ok_and(|ended| ended.was_interrupted) {

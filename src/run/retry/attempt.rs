@@ -113,6 +113,15 @@ impl<'a> Runner<'a> {
     }
 
     fn run(&mut self, plan: &Plan, claim: &mut Claim, is_live: bool) -> Result<Attempt> {
+        let can_be_repeated = || !plan.command.args.iter().any(command_line::names_a_pipe);
+        match self.run_once(plan, claim, is_live) {
+            // A program that runs cannot be moved to the foreground, so it starts there afresh.
+            Err(_) if process::a_child_needs_the_terminal() && can_be_repeated() => self.run_once(plan, claim, is_live),
+            attempt => attempt,
+        }
+    }
+
+    fn run_once(&mut self, plan: &Plan, claim: &mut Claim, is_live: bool) -> Result<Attempt> {
         let mut transcript = Transcript::new(is_live, plan.work.prints_result, &self.temporary_dir);
         // Where both streams lead to one place, one pipe keeps their order. A result must not mix with messages.
         let merges = !plan.work.prints_result && process::streams_are_one();

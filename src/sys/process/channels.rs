@@ -24,6 +24,12 @@ pub enum Reading {
     Merged,
 }
 
+impl Reading {
+    pub fn both(merges: bool) -> Self {
+        if merges { Self::Merged } else { Self::Both }
+    }
+}
+
 #[derive(Default)]
 pub struct Channels {
     pub readers: Vec<(Stream, File)>,

@@ -16,6 +16,7 @@ use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use super::channels::{Channels, Reading, Stream, read_waiting};
 use super::launch::Launch;
 use super::lifeline::Lifeline;
+use super::terminal;
 use crate::sys::signals::{self, Inbox};
 
 /// What shells, make, `timeout` and batch systems send to a program.
@@ -62,8 +63,7 @@ impl Children {
 
     /// With `merges`, all that the child prints counts as `Stderr`.
     pub fn start(&mut self, number: usize, launch: Launch, merges: bool) -> io::Result<()> {
-        let Channels { readers, stdout, stderr } =
-            Channels::open(if merges { Reading::Merged } else { Reading::Both })?;
+        let Channels { readers, stdout, stderr } = Channels::open(Reading::both(merges))?;
         let lifeline = Lifeline::new()?;
         let (tie, give_signals_back) = (lifeline.tie(), self.inbox.give_back());
         let prepare = || {
@@ -90,6 +90,9 @@ impl Children {
         wait_for_any(&mut sources, limit)?;
         while let Some(delivery) = self.inbox.take() {
             self.pass_on(delivery.signal);
+        }
+        if self.running.iter().any(|running| terminal::has_stopped(running.id)) {
+            return Err(io::Error::other("it uses the terminal, which only a second start would let it do"));
         }
 
         let mut ended = Vec::new();
@@ -118,6 +121,8 @@ impl Children {
             Some(named) => {
                 if self.passes_signals_on {
                     self.signal_all(named);
+                    // A child that has been stopped acts on a signal only when it goes on.
+                    self.signal_all(Signal::CONT);
                 }
                 self.interrupted_by.get_or_insert(signal);
             }
@@ -164,6 +169,7 @@ impl Running {
 
     fn stop(mut self) {
         self.signal(Signal::TERM);
+        self.signal(Signal::CONT);
         // A shell ends before the compiler under it does. The streams end when the whole group has.
         let deadline = Instant::now() + GRACE;
         while !self.readers.is_empty()

@@ -8,7 +8,12 @@ use std::process::{Child, Command};
 
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Signal, getpid, set_parent_process_death_signal, setpgid};
+use rustix::process::{
+    Pid, Signal, getpid, kill_process, kill_process_group, set_parent_process_death_signal, setpgid,
+};
+
+use super::terminal::a_child_needs_the_terminal;
+use crate::sys::signals;
 
 /// `fcntl`'s command that chooses the signal for a descriptor's events. The libc crate lacks it for glibc.
 const F_SETSIG: c_int = 10;
@@ -52,16 +57,26 @@ impl Lifeline {
 }
 
 /// Starts a child in a process group of its own, all of which is killed if this process is.
+///
+/// Once a child has needed the terminal, they get no group.
 pub fn spawn_group(command: &mut Command) -> io::Result<(Child, Lifeline)> {
     let lifeline = Lifeline::new()?;
+    let tie = lifeline.tie();
+    // The child asks, since a command that is started again still has the closure of its first start.
+    let prepare = move || if a_child_needs_the_terminal() { die_with_parent() } else { tie() };
     // SAFETY: system calls are safe between fork and exec.
-    let child = unsafe { command.pre_exec(lifeline.tie()) }.spawn()?;
+    let child = unsafe { command.pre_exec(prepare) }.spawn()?;
     Ok((child, lifeline))
+}
+
+/// Signals a child of `spawn_group`, with its group if it has one.
+pub fn kill_group(child: Pid, signal: Signal) -> rustix::io::Result<()> {
+    kill_process_group(child, signal).or_else(|_| kill_process(child, signal))
 }
 
 pub fn spawn_dying_with_parent(command: &mut Command) -> io::Result<Child> {
     // SAFETY: system calls are safe between fork and exec.
-    unsafe { command.pre_exec(die_with_parent) }.spawn()
+    unsafe { command.pre_exec(die_with_parent).pre_exec(signals::restore_sigpipe) }.spawn()
 }
 
 fn die_with_parent() -> io::Result<()> {

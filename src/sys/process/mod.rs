@@ -6,6 +6,7 @@ mod children;
 mod launch;
 mod lifeline;
 mod parent;
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -22,8 +23,9 @@ pub use self::ancestors::Process;
 pub use self::channels::{Reading, Stream};
 pub use self::children::Children;
 pub use self::launch::Launch;
-use self::lifeline::{spawn_dying_with_parent, spawn_group};
+use self::lifeline::{kill_group, spawn_dying_with_parent, spawn_group};
 pub use self::parent::{Ended, stand_by, streams_are_one, watch};
+pub use self::terminal::a_child_needs_the_terminal;
 use super::signals;
 use crate::base::error::{Error, ErrorContext, Result};
 
@@ -66,7 +68,12 @@ pub fn change_environment(command: &mut Command, variables: &BTreeMap<impl AsRef
 pub fn ask(command: &mut Command, limit: Duration) -> Result<Answer> {
     let program = command.get_program().display().to_string();
     let _deferred = signals::defer();
-    let answer = run_within(command, limit).context(format_args!("run {program}"))?;
+    let had_own_group = !a_child_needs_the_terminal();
+    let mut answer = run_within(command, limit);
+    if had_own_group && a_child_needs_the_terminal() {
+        answer = run_within(command, limit);
+    }
+    let answer = answer.context(format_args!("run {program}"))?;
     signals::check()?;
     answer.ok_or_else(|| Error::tool_failed(format!("{program} did not answer within {} s", limit.as_secs())))
 }
@@ -79,13 +86,15 @@ fn run_within(command: &mut Command, limit: Duration) -> io::Result<Option<Answe
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let (mut child, lifeline) = spawn_group(command)?;
 
-    if let Some(status) = wait_unless_signalled(&mut child, limit)? {
+    let (id, start, has_own_group) = (Pid::from_child(&child), Instant::now(), !a_child_needs_the_terminal());
+    let gives_up = || start.elapsed() >= limit || (has_own_group && terminal::has_stopped(id));
+    if let Some(status) = wait_unless_signalled(&mut child, gives_up)? {
         lifeline.cut();
         return Ok(Some(Answer { status, stdout: text_of(stdout)?, stderr: text_of(stderr)? }));
     }
 
     // The child is not reaped yet, so its id still names its own process group.
-    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+    let _ = kill_group(id, Signal::KILL);
     // A process that is stuck in a GPU driver outlives SIGKILL, so it gets only a moment.
     std::thread::sleep(Duration::from_millis(50));
     child.try_wait()?;
@@ -102,7 +111,7 @@ pub fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
 pub fn supervise_group(command: &mut Command) -> io::Result<ExitStatus> {
     let (child, lifeline) = spawn_group(command)?;
     let group = Pid::from_child(&child);
-    let status = wait_passing_signal(child, kill_process_group)?;
+    let status = wait_passing_signal(child, kill_group)?;
     if signals::received().is_some() {
         // A group's id is not given out again while any of its processes lives.
         let _ = kill_process_group(group, Signal::KILL);
@@ -112,7 +121,7 @@ pub fn supervise_group(command: &mut Command) -> io::Result<ExitStatus> {
 }
 
 fn wait_passing_signal(mut child: Child, send: fn(Pid, Signal) -> rustix::io::Result<()>) -> io::Result<ExitStatus> {
-    if wait_unless_signalled(&mut child, Duration::MAX)?.is_none()
+    if wait_unless_signalled(&mut child, || false)?.is_none()
         && let Some(signal) = signals::received().and_then(Signal::from_named_raw)
     {
         send(Pid::from_child(&child), signal)?;
@@ -120,12 +129,12 @@ fn wait_passing_signal(mut child: Child, send: fn(Pid, Signal) -> rustix::io::Re
     child.wait()
 }
 
-/// `None` if the child is still running when `limit` has passed or a deferred signal has come.
-fn wait_unless_signalled(child: &mut Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
+/// `None` if the child is still running when `gives_up` says so or a deferred signal has come.
+fn wait_unless_signalled(child: &mut Child, gives_up: impl Fn() -> bool) -> io::Result<Option<ExitStatus>> {
     let start = Instant::now();
     loop {
         let status = child.try_wait()?;
-        if status.is_some() || start.elapsed() >= limit || signals::received().is_some() {
+        if status.is_some() || gives_up() || signals::received().is_some() {
             return Ok(status);
         }
         // The pause grows with the wait, so a quick child is seen quickly and a slow one costs little.
@@ -153,7 +162,8 @@ pub fn kill_all_with(name: &str, value: &str) {
 
 /// Replaces this process with `command`, and so returns only if that could not be started.
 pub fn exec(command: &mut Command) -> io::Error {
-    command.exec()
+    // SAFETY: nothing is forked.
+    unsafe { command.pre_exec(signals::restore_sigpipe) }.exec()
 }
 
 /// Ends as a child did: by the same signal, or else with the returned exit code.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::BorrowedFd;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 
 use libc::SIGCHLD;
@@ -15,6 +15,7 @@ use super::channels::{Channels, Reading, Stream, read_waiting};
 use super::children::{Children, PASSED_ON, wait_for_any};
 use super::launch::Launch;
 use super::lifeline::spawn_dying_with_parent;
+use super::terminal::a_child_needs_the_terminal;
 use crate::sys::signals::Inbox;
 
 pub struct Ended {
@@ -83,12 +84,24 @@ pub fn streams_are_one() -> bool {
 }
 
 /// Runs a compiler, and hands what it prints to `take` as it comes. With `merges`, all of that counts as `Stderr`.
+///
+/// This fails if the compiler turns out to need the terminal. The next call then lets it have that.
 pub fn watch(launch: Launch, merges: bool, mut take: impl FnMut(Stream, &[u8])) -> io::Result<Ended> {
+    if a_child_needs_the_terminal() {
+        return stand_by(launch.into(), Reading::both(merges), take);
+    }
     let mut children = Children::new()?;
     children.start(0, launch, merges)?;
     loop {
-        if let [(_, status)] = children.wait(None, |_, stream, bytes| take(stream, bytes))?[..] {
-            return Ok(Ended { status, was_interrupted: children.interrupted_by().is_some() });
-        }
+        let status = match children.wait(None, |_, stream, bytes| take(stream, bytes)) {
+            Ok(ended) if ended.is_empty() => continue,
+            Ok(ended) => ended[0].1,
+            Err(error) => {
+                children.stop_all();
+                // After a signal it may have wanted the terminal only to tidy up, and must not be started again.
+                ExitStatus::from_raw(children.interrupted_by().ok_or(error)?)
+            }
+        };
+        return Ok(Ended { status, was_interrupted: children.interrupted_by().is_some() });
     }
 }

@@ -159,6 +159,24 @@ fn a_signal_ends_it_as_it_ends_nvcc_and_leaves_nothing() {
 }
 
 #[test]
+fn a_wrapper_can_ask_at_the_terminal() {
+    let lab = lab_with("cu132");
+    hooked_host_compiler(&lab, r#"case "$*" in *kernel.cu*) [ -s answer ] || head -1 /dev/tty >answer ;; esac"#);
+    for threads in [1, 2] {
+        let compile = format!("GPUSHIM_THREADS={threads} gpushim nvcc -ccbin hooked-g++ -arch=sm_80 -c kernel.cu");
+        lab.ok(&format!("rm -f answer kernel.o; echo yes | timeout 300 script -qec '{compile}' /dev/null"));
+        assert_eq!([lab.prints("cat answer"), lab.code("kernel.o")], ["yes", "80 / 80"]);
+    }
+    // What a first start has printed is no part of the result. With an empty cache, that is a probe's.
+    lab.script("late-g++", r#"g++ "$@" && stty sane </dev/tty"#);
+    let preprocess = |nvcc: &str| {
+        lab.prints(&format!("timeout 300 script -qec '{nvcc} -ccbin late-g++ -E main.cpp >out' /dev/null; cksum out"))
+    };
+    let bare = preprocess("$CUDA/bin/nvcc");
+    assert_eq!([preprocess("gpushim nvcc"), preprocess("gpushim nvcc")], [bare.clone(), bare]);
+}
+
+#[test]
 fn a_mend_is_made_in_steps_too() {
     let lab = lab_with("cu132");
     lab.write("old.cu", "__global__ void k() {}\nint main() { k<<<1, 1>>>(); cudaThreadSynchronize(); }\n");
