@@ -17,6 +17,11 @@ pub fn of_nvcc(arguments: &[OsString]) -> Result<Invocation> {
     Parser::new(&arity, false).parse(&Context::default(), &words)
 }
 
+/// Such a command cannot run a second time.
+pub fn reads_a_pipe(command: &Invocation) -> bool {
+    command.args.iter().any(names_a_pipe)
+}
+
 /// Whether an input or a forced include can be read only once.
 pub fn names_a_pipe(arg: &Arg) -> bool {
     let file = std::fs::metadata(os(arg.bytes()));

@@ -11,8 +11,9 @@ use super::transcript::{Spool, Transcript};
 use crate::base::error::{Error, ErrorContext, Result};
 use crate::model::args::Invocation;
 use crate::model::plan::Plan;
+use crate::run::command_line::reads_a_pipe;
 use crate::run::threads::Claim;
-use crate::run::{command_line, language, notices, program, steps};
+use crate::run::{language, notices, program, steps};
 use crate::sys::process::{self, Ended, Stream};
 use crate::sys::{signals, streams};
 use crate::toolkit::Machine;
@@ -92,8 +93,7 @@ impl<'a> Runner<'a> {
 
     /// An attempt whose messages are in the user's language, and whose errors are in English.
     fn run_and_read(&mut self, plan: Plan, mut claim: Claim, is_live: bool) -> Result<Attempt> {
-        let can_be_repeated =
-            || !self.machine.settings.strict && !plan.command.args.iter().any(command_line::names_a_pipe);
+        let can_be_repeated = || !self.machine.settings.strict && !reads_a_pipe(&plan.command);
         if !language::is_foreign(&self.machine.context) || !can_be_repeated() {
             return self.run(&plan, &mut claim, is_live);
         }
@@ -113,10 +113,11 @@ impl<'a> Runner<'a> {
     }
 
     fn run(&mut self, plan: &Plan, claim: &mut Claim, is_live: bool) -> Result<Attempt> {
-        let can_be_repeated = || !plan.command.args.iter().any(command_line::names_a_pipe);
         match self.run_once(plan, claim, is_live) {
             // A program that runs cannot be moved to the foreground, so it starts there afresh.
-            Err(_) if process::a_child_needs_the_terminal() && can_be_repeated() => self.run_once(plan, claim, is_live),
+            Err(_) if process::a_child_needs_the_terminal() && !reads_a_pipe(&plan.command) => {
+                self.run_once(plan, claim, is_live)
+            }
             attempt => attempt,
         }
     }

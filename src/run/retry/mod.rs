@@ -67,7 +67,7 @@ pub fn run(machine: &Machine, plan: &Plan, finish: Finish, downloads: &mut Downl
             _ => None,
         };
         if downloads.provide_for(machine, nvcc, &outcome.last().transcript.errors)
-            && !plan.command.args.iter().any(command_line::names_a_pipe)
+            && !command_line::reads_a_pipe(&plan.command)
         {
             runner.give_back_stdin()?;
             return Ok(None);

@@ -20,7 +20,7 @@ use crate::model::compiler::Compiler;
 use crate::model::plan::{Plan, TargetSource};
 use crate::model::standard;
 use crate::model::toolchain::{Layout, Toolchain, Toolkit};
-use crate::run::command_line::names_a_pipe;
+use crate::run::command_line::reads_a_pipe;
 use crate::sys;
 use crate::toolkit::Machine;
 use crate::toolkit::cuda::cmake_targets;
@@ -57,7 +57,7 @@ impl<'a> Subject<'a> {
     pub fn of(machine: &'a Machine, plan: &Plan) -> Option<Self> {
         let command = &plan.command;
         // A second attempt would find a pipe empty, and could succeed with an empty object.
-        if command.args.iter().any(names_a_pipe) {
+        if reads_a_pipe(command) {
             return None;
         }
         let toolchain = plan.toolchain.as_deref()?;

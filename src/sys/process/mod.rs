@@ -68,17 +68,12 @@ pub fn change_environment(command: &mut Command, variables: &BTreeMap<impl AsRef
 pub fn ask(command: &mut Command, limit: Duration) -> Result<Answer> {
     let program = command.get_program().display().to_string();
     let _deferred = signals::defer();
-    let had_own_group = !a_child_needs_the_terminal();
-    let mut answer = run_within(command, limit);
-    if had_own_group && a_child_needs_the_terminal() {
-        answer = run_within(command, limit);
-    }
-    let answer = answer.context(format_args!("run {program}"))?;
+    let answer = run_within(command, limit).context(format_args!("run {program}"))?;
     signals::check()?;
     answer.ok_or_else(|| Error::tool_failed(format!("{program} did not answer within {} s", limit.as_secs())))
 }
 
-/// `None` if the child had to be killed.
+/// `None` if the child had to be killed. One that turns out to need the terminal is started once more.
 fn run_within(command: &mut Command, limit: Duration) -> io::Result<Option<Answer>> {
     // The output goes to files in memory. A pipe would stay open in a grandchild that hangs, and block the read.
     let stdout = memory_file()?;
@@ -98,6 +93,9 @@ fn run_within(command: &mut Command, limit: Duration) -> io::Result<Option<Answe
     // A process that is stuck in a GPU driver outlives SIGKILL, so it gets only a moment.
     std::thread::sleep(Duration::from_millis(50));
     child.try_wait()?;
+    if has_own_group && a_child_needs_the_terminal() {
+        return run_within(command, limit);
+    }
     Ok(None)
 }
 
